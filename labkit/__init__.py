@@ -1,0 +1,43 @@
+"""What the course's notebooks import. Names load on first use, so that `course` starts quickly."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .lab import check, hint, show, solution, start_lab
+    from .lesson import in_new_process, scratch, start
+    from .mock import ApiError, Mock, ToolCall, count_tokens
+    from .overview import progress
+    from .views import inspector, stored
+
+_HOMES = {
+    ".lab": ("check", "hint", "show", "solution", "start_lab"),
+    ".lesson": ("in_new_process", "scratch", "start"),
+    ".mock": ("ApiError", "Mock", "ToolCall", "count_tokens"),
+    ".overview": ("progress",),
+    ".views": ("inspector", "stored"),
+}
+__all__ = [
+    "ApiError",
+    "Mock",
+    "ToolCall",
+    "check",
+    "count_tokens",
+    "hint",
+    "in_new_process",
+    "inspector",
+    "progress",
+    "scratch",
+    "show",
+    "solution",
+    "start",
+    "start_lab",
+    "stored",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(module, __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

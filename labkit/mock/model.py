@@ -1,0 +1,123 @@
+"""The mock model: routes a request, asks the skills for a reply and records both."""
+
+import socket
+from collections.abc import Iterator
+from typing import Self
+
+from . import chat, responses
+from .errors import ApiError, missing, unsupported
+from .history import History
+from .prompt import Json, Reply, Skill
+from .recording import Request, cached_tokens
+from .server import Incoming, Server, listen
+from .skills import Arguments, answer, tool_rule
+from .summaries import condense
+from .text import count_tokens
+
+DEFAULT_WINDOW = 128_000
+_APIS = {"chat/completions": "chat", "responses": "responses", "responses/compact": "compact"}
+
+
+class Mock:
+    """A running mock model. `requests` holds every call to it, oldest first."""
+
+    def __init__(self, *, window: int = DEFAULT_WINDOW, listener: socket.socket | None = None) -> None:
+        self.window = window
+        self.requests: list[Request] = []
+        self._skills: list[Skill] = []
+        self._history = History()
+        self._server = Server(self._route, listener or listen())
+        self.url = f"http://127.0.0.1:{self._server.port}/v1"
+
+    @property
+    def last(self) -> Request:
+        """The newest request that is not a side call for memories or a summary."""
+        for request in reversed(self.requests):
+            if request.purpose == "main":
+                return request
+        raise LookupError("The model has not been called yet.")
+
+    def on(self, pattern: str, tool: str, arguments: Arguments | None = None) -> None:
+        """Call `tool` for each match of `pattern` in the user's message, with named groups as arguments.
+
+        `arguments` adds more: a dict, or a function of the match and the prompt. A rule fires once a turn,
+        and only if the tool is on offer. Rules fire one after another, in the order they were added.
+        """
+        self.skill(tool_rule(pattern, tool, arguments))
+
+    def skill(self, skill: Skill) -> Skill:
+        """Add a function from a `Prompt` to text, tool calls or None. Works as a decorator."""
+        self._skills.append(skill)
+        return skill
+
+    def reset(self) -> None:
+        """Forget the recorded requests, rules and skills. Server-side history stays."""
+        self.requests.clear()
+        self._skills.clear()
+
+    def close(self) -> None:
+        self._server.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Mock: {len(self.requests)} requests>"
+
+    def _route(self, incoming: Incoming) -> Json | Iterator[Json | str]:
+        path = "/".join(incoming.path)
+        request = Request(_APIS.get(path, ""), incoming.body, incoming.user_agent)
+        try:
+            if incoming.method == "POST" and request.api:
+                return self._chat(request) if request.api == "chat" else self._responses(request)
+            if incoming.path[0] == "conversations":
+                return self._history.serve(incoming.method, incoming.path[1:], incoming.query, incoming.body)
+            raise unsupported(f"{incoming.method} /{path}", status=404)
+        except (ApiError, AttributeError, LookupError, TypeError, ValueError) as error:
+            malformed = ApiError(f"The request is malformed ({type(error).__name__}: {error}).")
+            refusal = error if isinstance(error, ApiError) else malformed
+            request.status, request.error = refusal.status, refusal.message
+            raise refusal from None
+        finally:
+            if request.api:
+                self.requests.append(request)
+
+    def _chat(self, request: Request) -> Json | Iterator[Json | str]:
+        request.prompt = chat.parse(request.body)
+        chat.validate(request.body, request.prompt, self.window)
+        self._reply(request)
+        completion = chat.render(request)
+        return chat.stream(completion, request.body) if request.body.get("stream") else completion
+
+    def _responses(self, request: Request) -> Json | Iterator[Json | str]:
+        held = self._history.named_by(request.body)
+        request.prompt = responses.parse(request.body, held)
+        responses.validate(request.body, held, request.prompt, self.window)
+        self._reply(request)
+        if request.api == "compact":
+            return responses.render_compaction(request)
+        response = responses.render(request)
+        self._history.keep(request.body, held, response)
+        return responses.stream(response) if request.body.get("stream") else response
+
+    def _reply(self, request: Request) -> None:
+        if not request.body.get("model"):
+            raise missing("model")
+        reply = request.reply = self._think(request)
+        said = reply if isinstance(reply, str) else " ".join(f"{call.name} {call.json}" for call in reply)
+        request.input_tokens, request.output_tokens = request.prompt.tokens, count_tokens(said)
+        request.cached_tokens = cached_tokens(request.prompt, self.requests)
+
+    def _think(self, request: Request) -> Reply:
+        if request.api == "compact":
+            kept = [item.text for item in request.items if item.role == "user" or "<summary>" in item.text]
+            return condense([text.removeprefix("<summary>").removesuffix("</summary>") for text in kept])
+        try:
+            return answer(request.prompt, self._skills)
+        except ApiError:
+            raise
+        except Exception as error:
+            raise ApiError(f"A rule or skill of the mock raised {type(error).__name__}: {error}") from error

@@ -1,0 +1,64 @@
+"""The record of one request. Of the headers only User-Agent is kept, so no key is ever recorded."""
+
+import os.path
+from dataclasses import dataclass, field
+
+from .memory import is_extraction
+from .prompt import Item, Json, Prompt, Reply, Role
+from .summaries import is_summary
+from .text import count_tokens, spellings
+
+
+@dataclass(repr=False, eq=False)
+class Request:
+    """One call to the model. `text in request` asks whether the model saw that text."""
+
+    api: str
+    body: Json
+    user_agent: str = ""
+    prompt: Prompt = field(default_factory=lambda: Prompt(()))
+    reply: Reply = ""
+    status: int = 200
+    error: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+
+    @property
+    def from_sdk(self) -> bool:
+        return self.user_agent.startswith("Agents/")
+
+    @property
+    def purpose(self) -> str:
+        """ "main", or "memory" or "summary" for a call that a framework makes on the side."""
+        if self.api == "compact" or is_summary(self.prompt):
+            return "summary"
+        return "memory" if is_extraction(self.prompt) and not self.from_sdk else "main"
+
+    @property
+    def items(self) -> tuple[Item, ...]:
+        return self.prompt.items
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def count(self, text: str, role: Role | None = None) -> int:
+        """How often the model saw `text`, JSON-escaped or not; with `role`, only in items of that role."""
+        seen = self.prompt.text if role is None else "\n".join(i.text for i in self.items if i.role == role)
+        return sum(seen.count(spelling) for spelling in spellings(text))
+
+    def __contains__(self, text: str) -> bool:
+        return self.count(text) > 0
+
+    def __repr__(self) -> str:
+        return f"<Request {self.purpose}: {len(self.items)} items, {self.input_tokens} tokens, {self.status}>"
+
+
+def cached_tokens(prompt: Prompt, earlier: list[Request]) -> int:
+    """What a prompt cache would serve: a prefix seen lately, from 1,024 tokens up, in steps of 128."""
+    if prompt.tokens < 1024:
+        return 0
+    prefixes = (os.path.commonprefix([prompt.text, other.prompt.text]) for other in earlier[-8:])
+    shared = count_tokens(max(prefixes, key=len, default=""))
+    return shared // 128 * 128 if shared >= 1024 else 0
