@@ -1,0 +1,1 @@
+"""Runs a learner's answer in a process of its own and judges what it does."""

@@ -1,0 +1,108 @@
+"""What a lab is, and how one is found by name."""
+
+import importlib
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from types import ModuleType
+
+from ..content import ROOT, CourseError, lab_names, lab_path
+from .notebooks import Notebook, read_notebook
+from .program import Cell
+from .source import same_code
+from .trial import Trial
+
+Scenario = Callable[[Trial], None]
+
+
+@dataclass(frozen=True)
+class Exercise:
+    """One test cell: all of its points or none.
+
+    `check` passes by returning. `symptom` is the scenario that `show` draws. `defines` names what they call
+    in the answer. `cell` is the answer cell, if it is not named like the exercise, and `after` names answer
+    cells that load before it.
+    """
+
+    id: str
+    points: int
+    check: Scenario
+    hints: tuple[str, str, str]
+    defines: tuple[str, ...]
+    symptom: Scenario | None = None
+    cell: str = ""
+    after: tuple[str, ...] = ()
+
+    @property
+    def cells(self) -> tuple[str, ...]:
+        return (*self.after, self.cell or self.id)
+
+    @property
+    def framework(self) -> str | None:
+        return self.cells[-1] if self.cells[-1] in ("agno", "sdk") else None
+
+
+@dataclass(frozen=True)
+class Lab:
+    """A grader module's `LAB`. `written` is the points of the question that an instructor marks."""
+
+    exercises: list[Exercise]
+    written: int = 0
+    name: str = field(default="", kw_only=True)
+
+    @cached_property
+    def released(self) -> Notebook:
+        return read_notebook(lab_path(self.name))
+
+    @property
+    def title(self) -> str:
+        return re.sub(r"^#\s*(Lab \w+[:.]\s*)?", "", self.released.cells[0].source.splitlines()[0])
+
+    @property
+    def max_score(self) -> int:
+        return sum(exercise.points for exercise in self.exercises)
+
+    def exercise(self, exercise_id: str) -> Exercise:
+        for exercise in self.exercises:
+            if exercise.id == exercise_id:
+                return exercise
+        known = ", ".join(exercise.id for exercise in self.exercises)
+        raise CourseError(f"{self.name} has no exercise {exercise_id!r}. It has: {known}.")
+
+    def given(self) -> list[Cell]:
+        """The supplied code, from the course's own copy, so that a learner's edits to it can't matter."""
+        cells = (cell for cell in self.released.cells if "given" in cell.metadata.get("tags", []))
+        return [Cell(f"the {cell.id} cell", cell.source) for cell in cells]
+
+    def is_starter(self, name: str, source: str) -> bool:
+        starter = self.released.cell(name)
+        return starter is not None and same_code(starter.source, source)
+
+    def answers_in(self, notebook: Notebook) -> dict[str, Cell]:
+        """The answer cells by name. Of several candidates, the first that is not the starter counts."""
+        answers = {}
+        for name in dict.fromkeys(name for exercise in self.exercises for name in exercise.cells):
+            sources = [cell.source for cell in notebook.answers(name)]
+            edited = [source for source in sources if not self.is_starter(name, source)]
+            if sources:
+                answers[name] = Cell(f"the {name} cell", (edited or sources)[0])
+        return answers
+
+
+def grader_module(name: str) -> ModuleType:
+    """Import a module of graders/ by path. They import each other relatively."""
+    if "_course_graders" not in sys.modules:
+        package = sys.modules["_course_graders"] = ModuleType("_course_graders")
+        package.__path__ = [str(ROOT / "graders")]
+    return importlib.import_module(f"_course_graders.{name}")
+
+
+@cache
+def load_lab(name: str) -> Lab:
+    """The lab as this copy of the course releases it: a handout may hold only some exercises."""
+    if name not in lab_names():
+        raise CourseError(f"There is no lab {name!r}. The labs are: {', '.join(lab_names())}.")
+    lab: Lab = replace(grader_module(name).LAB, name=name)
+    return replace(lab, exercises=[one for one in lab.exercises if lab.released.cell(f"{one.id}-test")])

@@ -1,0 +1,144 @@
+"""A learner's answer as a program that can be called, restarted and killed."""
+
+import inspect
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..mock import Mock, Request
+from .launcher import Launcher
+from .limits import Limits
+from .link import Ended, Link
+from .results import Evidence, Failure
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Source code, and what the learner calls it, such as "In[7]"."""
+
+    label: str
+    source: str
+
+
+@dataclass
+class Call:
+    """What came of one call: its value as JSON data, and the requests that the model got meanwhile."""
+
+    value: Any
+    requests: list[Request]
+    error: str = ""
+    killed: bool = False
+
+    @property
+    def main(self) -> list[Request]:
+        """The requests without side calls for memories and summaries."""
+        return [request for request in self.requests if request.purpose == "main"]
+
+    @property
+    def last(self) -> Request:
+        """The last main request. The check fails if there was none."""
+        if not self.main:
+            findings = {
+                "Expected": "a request to the model",
+                "Found": f"none; it returned {self.value!r:.300}",
+            }
+            raise Failure("wrong", Evidence("Your code answered without asking the model.", findings))
+        return self.main[-1]
+
+
+def _explain(error: dict[str, Any], limits: Limits, requests: list[Request]) -> Failure:
+    kind, message = error["type"], error["message"]
+    if kind == "MemoryError":
+        return limits.out_of_memory()
+    stories = {
+        "AskedForInput": "Your code calls input(), and nobody is there to type during a check.",
+        "SystemExit": "Your code exits the program. Return a value instead.",
+        "NotDefined": f"The check calls `{message}`, and your cell does not define it.",
+        **dict.fromkeys(("SyntaxError", "IndentationError", "TabError"), f"Syntax error: {message}."),
+    }
+    story = stories.get(kind, f"Your code raised {kind}: {message}")
+    if error["name"]:
+        story = (
+            f"`{error['name']}` is not defined in your answer cell. A check runs that cell in a new process: "
+            "if the name is imported or defined in another cell, move it into this cell."
+        )
+    refused = requests[-1] if requests and requests[-1].error else None
+    return Failure("crashed", Evidence(story, {"At": str(error["where"])} if error["where"] else {}, refused))
+
+
+class Program:
+    """The process starts at the first call, and again at the first call after `restart` or `kill`."""
+
+    def __init__(
+        self,
+        cells: list[Cell],
+        entry_points: tuple[str, ...],
+        mock: Mock,
+        launcher: Launcher,
+        limits: Limits,
+        new_directory: Callable[[], Path],
+    ) -> None:
+        self._cells, self._entry_points, self._mock = cells, entry_points, mock
+        self._launcher, self._limits, self._new_directory = launcher, limits, new_directory
+        self._link: Link | None = None
+        self.started = False
+        self.output = ""
+        self.skipped: list[str] = []
+
+    def call(self, name: str, /, *args: Any, **kwargs: Any) -> Call:
+        """Call the answer's function `name`, and await it if need be. An exception fails the check."""
+        return self._ask("call", name, args, kwargs)
+
+    def attempt(self, name: str, /, *args: Any, **kwargs: Any) -> Call:
+        """Like `call`, but an exception is an outcome: it comes back in `error` as "Type: message"."""
+        return self._ask("call", name, args, kwargs, may_raise=True)
+
+    def run(self, driver: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Call:
+        """Run `driver(answer_module, *args)` in the answer's process. Only its own source travels there."""
+        return self._ask("run", textwrap.dedent(inspect.getsource(driver)), driver.__name__, args, kwargs)
+
+    def kill(self) -> None:
+        """End the process now, with no clean-up. From a service or a skill, this crashes it mid-call."""
+        link, self._link = self._link, None
+        if link:
+            link.close()
+            self.output = link.output.decode(errors="replace") or self.output
+
+    def restart(self) -> None:
+        """The next call gets a new process, in a new working directory."""
+        self.kill()
+
+    def start(self) -> None:
+        """Start the process and load the cells now, if that has not happened."""
+        if self._link:
+            return
+        self._link = Link(self._launcher.start(), self._limits)
+        self._ask("prepare", self._mock.url, self._limits.memory, limits=replace(self._limits, seconds=120))
+        self.started = True
+        cells = [(cell.label, cell.source) for cell in self._cells]
+        loading = self._ask("load", str(self._new_directory()), cells, self._entry_points)
+        self.skipped = [str(note) for note in loading.value]
+        for request in loading.requests:
+            self._mock.requests.remove(request)
+
+    def _ask(
+        self, action: str, *arguments: object, may_raise: bool = False, limits: Limits | None = None
+    ) -> Call:
+        self.start()
+        link, before = self._link, len(self._mock.requests)
+        assert link
+        try:
+            reply = link.ask(action, *arguments, limits=limits)
+        except Ended:
+            if link is self._link:
+                story = "Your code ended its own process before it returned."
+                raise Failure("crashed", Evidence(story)) from None
+            return Call(None, self._mock.requests[before:], killed=True)
+        requests = self._mock.requests[before:]
+        if not (error := reply.get("error")):
+            return Call(reply.get("value"), requests)
+        if may_raise and not error["fatal"]:
+            return Call(None, requests, f"{error['type']}: {error['message']}")
+        raise _explain(error, self._limits, requests)

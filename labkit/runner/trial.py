@@ -1,0 +1,108 @@
+"""One run of a scenario: a fresh mock, a fresh folder, seeded values and the learner's program."""
+
+import random
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NoReturn, Self, TypeVar
+
+from ..mock import Mock, Request
+from .disk import read_tables
+from .launcher import Launcher
+from .limits import Limits
+from .program import Cell, Program
+from .results import Evidence, Failure
+
+_T = TypeVar("_T")
+
+
+class Trial:
+    """What a scenario is given. `program` is the answer; `framework` is "agno", "sdk" or None."""
+
+    def __init__(
+        self,
+        cells: list[Cell],
+        entry_points: tuple[str, ...],
+        framework: str | None,
+        seed: str,
+        launcher: Launcher,
+        limits: Limits,
+    ) -> None:
+        self._root = Path(tempfile.mkdtemp(dir=launcher.scratch))
+        self.framework = framework
+        self.random = random.Random(seed)
+        self.mock = Mock(listener=launcher.listener())
+        self.folder = self.new_folder()
+        self.scenes: list[Evidence] = []
+        self._programs: list[Program] = []
+        self._new_program = lambda: Program(cells, entry_points, self.mock, launcher, limits, self.new_folder)
+        self.program = self.new_program()
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._root))
+
+    def new_program(self) -> Program:
+        """Another process of the same answer, such as a second web worker."""
+        self._programs.append(self._new_program())
+        return self._programs[-1]
+
+    def together(self, *steps: Callable[[], _T]) -> list[_T]:
+        """Run steps at the same time, each on a program of its own, and return their results in order."""
+        for program in self._programs:
+            program.start()
+        with ThreadPoolExecutor(len(steps)) as pool:
+            return [future.result() for future in [pool.submit(step) for step in steps]]
+
+    def _evidence(
+        self,
+        story: str,
+        findings: dict[str, str],
+        request: Request | None,
+        folder: Path | None,
+        mark: Iterable[str],
+        rows: Iterable[dict[str, object]],
+    ) -> Evidence:
+        labelled = {label.replace("_", " ").capitalize(): str(text) for label, text in findings.items()}
+        tables = read_tables(folder) if folder else None
+        return Evidence(story, labelled, request, tables, tuple(mark), list(rows))
+
+    def fail(
+        self,
+        story: str,
+        *,
+        request: Request | None = None,
+        folder: Path | None = None,
+        mark: Iterable[str] = (),
+        rows: Iterable[dict[str, object]] = (),
+        **findings: str,
+    ) -> NoReturn:
+        """End the check. `findings` become labelled lines: `expected=`, `found=`, `stored=` and so on.
+
+        The report draws `request` beside what is in `folder`, highlights the texts in `mark`, and shows
+        `rows` as a table.
+        """
+        raise Failure("wrong", self._evidence(story, findings, request, folder, mark, rows))
+
+    def scene(
+        self,
+        story: str,
+        *,
+        request: Request | None = None,
+        folder: Path | None = None,
+        mark: Iterable[str] = (),
+        rows: Iterable[dict[str, object]] = (),
+        **findings: str,
+    ) -> None:
+        """Add a scene to what `show` draws. The arguments are those of `fail`."""
+        self.scenes.append(self._evidence(story, findings, request, folder, mark, rows))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        for program in self._programs:
+            program.kill()
+        self.mock.close()
+        shutil.rmtree(self._root, ignore_errors=True)
