@@ -1,0 +1,1 @@
+"""What `course build` does: derive labs/ from solutions/, and refresh the lessons' outputs."""

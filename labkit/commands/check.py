@@ -1,0 +1,55 @@
+"""`course check`"""
+
+import json
+import sys
+import textwrap
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ..content import CourseError
+from ..runner.judge import judge
+from ..runner.labs import Lab, load_lab
+from ..runner.launcher import default_launcher
+from ..runner.notebooks import Unreadable, read_notebook
+from ..runner.results import Result
+from ..views.report import report
+from ..workspace.progress import record
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("notebooks", nargs="+", type=Path, metavar="NOTEBOOK")
+    parser.add_argument("--json", action="store_true", help="print the scores as JSON")
+
+
+def _grade(path: Path) -> tuple[Lab, list[Result]]:
+    notebook = read_notebook(path)
+    if not (name := notebook.lab_name()):
+        raise Unreadable("it is a notebook, but no lab of this course: it has no start_lab(...) cell")
+    lab = load_lab(name)
+    answers = lab.answers_in(notebook)
+    results = [judge(lab, exercise, answers) for exercise in lab.exercises]
+    record(path.parent, name, results)
+    return lab, results
+
+
+def run(args: Namespace) -> int:
+    default_launcher()
+    scores, exit_code = [], 0
+    for path in args.notebooks:
+        try:
+            lab, results = _grade(path)
+        except (Unreadable, CourseError) as error:
+            print(f"Cannot check {path}: {error}", file=sys.stderr)
+            exit_code = 2
+            continue
+        score = sum(result.score for result in results)
+        exit_code = max(exit_code, int(score < lab.max_score))
+        exercises = [result.summary() for result in results]
+        scores.append({"lab": lab.name, "score": score, "max_score": lab.max_score, "exercises": exercises})
+        if not args.json:
+            print(f"{lab.name}: {score} of {lab.max_score} points ({path})")
+            for result in results:
+                print(textwrap.indent(report(result, result.id).text.rstrip(), "  "))
+    if args.json:
+        print(json.dumps(scores, indent=2))
+    return exit_code

@@ -1,0 +1,52 @@
+"""A check's verdict, with its evidence."""
+
+from ..runner.results import Evidence, Result
+from .charts import table
+from .html import MUTED, View, card, column, div, excerpt, fold, prose, safe
+from .inspector import draw
+
+VERDICTS = {
+    "passed": "Passed",
+    "unchanged": "Unchanged",
+    "wrong": "Not yet",
+    "crashed": "Crashed",
+    "timed-out": "Timed out",
+    "missing": "No answer",
+}
+
+
+def scene(evidence: Evidence, lead: str = "", tone: str = "") -> View:
+    """A story and its findings in a box, with the drawings below."""
+    findings = "".join(
+        div(
+            "display:flex;margin-top:2px",
+            div("min-width:84px;padding-right:8px;font-weight:bold", safe(label))
+            + div("white-space:pre-wrap;word-break:break-word", prose(text[:2000])),
+        )
+        for label, text in evidence.findings.items()
+    )
+    box = card(tone, div("font-size:14px", f"<b>{safe(lead)}</b> {prose(evidence.story)}") + findings)
+    views = [View(box, f"{lead} {evidence.text()}".strip())]
+    if evidence.rows:
+        views.append(table(evidence.rows[:60], mark=evidence.mark))
+    if evidence.request or evidence.tables is not None:
+        views.append(draw(evidence.request, evidence.tables, evidence.mark))
+    return column(*views)
+
+
+def printed(result: Result) -> View:
+    if not result.output.strip():
+        return View("")
+    return View(
+        fold(f'<span style="{MUTED}">What your code printed</span>', excerpt(result.output, length=2000))
+    )
+
+
+def report(result: Result, label: str = "") -> View:
+    """`label` says which cell was judged."""
+    lead = VERDICTS[result.status] + (f" ({label})." if label else ".")
+    if result.evidence is None:
+        return scene(Evidence(f"{result.score} of {result.max_score} points."), lead, "good")
+    if result.status == "unchanged":
+        lead += " This is still the starter."
+    return column(scene(result.evidence, lead, "bad"), printed(result))
