@@ -1,0 +1,1 @@
+"""One module for each lab, with its scenario, checks and hints."""

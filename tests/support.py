@@ -1,0 +1,51 @@
+"""Helpers that several test modules share."""
+
+import json
+import os
+import subprocess
+import sys
+
+from labkit.content import ROOT, lab_path, solution_path
+from labkit.runner.labs import load_lab
+from labkit.runner.notebooks import read_notebook
+
+
+def solved(name):
+    """A lab's answer cells, from its solution."""
+    return load_lab(name).answers_in(read_notebook(solution_path(name)))
+
+
+def starters(name):
+    return load_lab(name).answers_in(load_lab(name).released)
+
+
+def filled_in(name, **sources):
+    """The released lab as a dict, with the given source in each named cell."""
+    notebook = json.loads(lab_path(name).read_bytes())
+    for cell in notebook["cells"]:
+        cell["source"] = sources.get(cell["id"], cell["source"])
+    return notebook
+
+
+def save(notebook, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(notebook), encoding="utf-8")
+    return path
+
+
+def run_module(module, *args, cwd=ROOT, env=None):
+    return subprocess.run(
+        [sys.executable, "-m", module, *map(str, args)],
+        cwd=cwd,
+        env=os.environ | (env or {}),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        timeout=900,
+    )
+
+
+def course(*args, **options):
+    """Run the `course` command in a process of its own."""
+    return run_module("labkit", *args, **options)

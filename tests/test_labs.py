@@ -1,0 +1,104 @@
+"""Every lab: the starter fails, the solution passes, and each attempt in attempts/ is judged rightly."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+from support import solved, starters
+
+from labkit.authoring.build import build_lab, solution_names
+from labkit.content import lab_names, solution_path
+from labkit.runner.judge import UNUSABLE, judge
+from labkit.runner.labs import load_lab
+from labkit.runner.notebooks import read_notebook
+from labkit.runner.program import Cell
+from labkit.views.report import report, scene
+
+
+def attempts_of(name):
+    path = Path(__file__).parent / "attempts" / f"{name}.toml"
+    return tomllib.loads(path.read_text("utf-8"))["attempt"] if path.exists() else []
+
+
+EXERCISES = [
+    pytest.param(n, one.id, id=f"{n}-{one.id}") for n in lab_names() for one in load_lab(n).exercises
+]
+ATTEMPTS = [
+    pytest.param(n, a, id=f"{n}-{a['exercise']}-{a['name']}") for n in lab_names() for a in attempts_of(n)
+]
+
+
+def source_of(attempt, name, cell):
+    """An attempt is a whole `source`, or edits to a cell of the solution notebook (`base`; the answer)."""
+    source = (
+        attempt.get("source") or read_notebook(solution_path(name)).cell(attempt.get("base", cell)).source
+    )
+    for old, new in attempt.get("replace", []):
+        assert old in source, f"nothing to replace: {old!r}"
+        source = source.replace(old, new)
+    return source
+
+
+@pytest.mark.parametrize("name", solution_names())
+def test_released_lab_is_up_to_date(name):
+    assert build_lab(name, write=False) == []
+
+
+@pytest.mark.parametrize(("name", "exercise_id"), EXERCISES)
+def test_solution_passes(name, exercise_id, seeds):
+    lab = load_lab(name)
+    for seed in seeds:
+        result = judge(lab, lab.exercise(exercise_id), solved(name), seed=seed)
+        assert result.status == "passed", f"seed {seed}: {report(result).text}\n{result.output}"
+
+
+@pytest.mark.parametrize(("name", "exercise_id"), EXERCISES)
+def test_starter_fails_on_its_own_pitfall(name, exercise_id, seeds):
+    lab = load_lab(name)
+    exercise = lab.exercise(exercise_id)
+    own = exercise.cells[-1]
+    for seed in seeds:
+        result = judge(lab, exercise, solved(name) | {own: starters(name)[own]}, seed=seed)
+        assert result.status == "unchanged", f"seed {seed}"
+        assert result.evidence.story != UNUSABLE, result.evidence.text()
+
+
+@pytest.mark.parametrize(("name", "exercise_id"), EXERCISES)
+def test_symptom_is_drawn_from_the_released_lab(name, exercise_id):
+    lab = load_lab(name)
+    exercise = lab.exercise(exercise_id)
+    result = judge(lab, exercise, starters(name), scenario=exercise.symptom)
+    assert result.scenes or result.evidence
+    assert all(scene(one).html for one in result.scenes)
+    assert not result.evidence or result.evidence.story != UNUSABLE
+
+
+@pytest.mark.parametrize(("name", "exercise_id"), EXERCISES)
+def test_exercise_has_hints_and_attempts(name, exercise_id):
+    hints = load_lab(name).exercise(exercise_id).hints
+    verdicts = [one.get("right", False) for one in attempts_of(name) if one["exercise"] == exercise_id]
+    assert len(set(filter(str.strip, hints))) == 3
+    assert verdicts.count(False) >= 3
+    assert verdicts.count(True) >= 1
+
+
+@pytest.mark.parametrize("name", lab_names())
+def test_lab_is_worth_ten_points_and_the_capstone_thirty(name):
+    assert load_lab(name).max_score == (30 if name == "lab21" else 10)
+
+
+@pytest.mark.parametrize(("name", "attempt"), ATTEMPTS)
+def test_attempt(name, attempt, seeds):
+    lab = load_lab(name)
+    exercise = lab.exercise(attempt["exercise"])
+    own = exercise.cells[-1]
+    answers = solved(name) | {own: Cell("the attempt", source_of(attempt, name, own))}
+    for seed in seeds:
+        result = judge(lab, exercise, answers, seed=seed)
+        told = f"seed {seed}: {report(result).text}\n{result.output}"
+        if attempt.get("right"):
+            assert result.status == "passed", told
+        else:
+            assert result.status in ("wrong", "crashed"), told
+            assert attempt["says"] in result.evidence.text(), told
+            assert result.evidence.story != UNUSABLE, told
