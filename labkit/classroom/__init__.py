@@ -1,0 +1,1 @@
+"""For instructors: handouts, and grading a class."""

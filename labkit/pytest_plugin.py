@@ -1,0 +1,1 @@
+"""The `mock_llm` fixture."""
