@@ -17,10 +17,14 @@ _KINDS = {
     "additional context": "dependencies",
 }
 _BLOCK = re.compile(rf"<({'|'.join(_KINDS)})>((?:(?!<\1>).)*?)</\1>", re.S)
+# Agno's compaction sends its summary as a user message, with this opening and no tag.
+_COMPACTED = "Summary of earlier conversation (compacted):"
 
 
 def split_blocks(text: str) -> list[tuple[str, str]]:
     """Cut a message into (kind, text) pieces that keep their tags. Untagged text has the kind ""."""
+    if text.startswith(_COMPACTED):
+        return [("summary", text.strip())]
     pieces, position = [], 0
     for block in _BLOCK.finditer(text):
         pieces += [("", text[position : block.start()]), (_KINDS[block[1]], block[0])]

@@ -20,7 +20,11 @@ _PHRASES = {
 _NOT_A_FACT = re.compile(
     r"(You|Your|Note:|Use|Here is|If|Always|Never|Do not|Don't|Answer|Memories should)\s|#"
 )
-_MARKUP = re.compile(r"<(updating_user_memories|additional_information)>.*?</\1>|</?[a-z_ ]+>", re.S)
+_MARKUP = re.compile(
+    r"<(updating_user_memories|additional_information)>.*?</\1>|</?[a-z_ ]+>"
+    r"|^Summary of earlier conversation \(compacted\):|The full text of the folded conversation is stored.*",
+    re.S,
+)
 
 
 def say(phrase: str, prompt: Prompt, quoted: str = "") -> str:

@@ -3,11 +3,19 @@
 import json
 import re
 
+from .blocks import own_words
 from .prompt import Prompt
 from .text import is_question, sentences, terms
 
 _ASKS_FOR_ONE = re.compile(r"\s*(Summari[sz]e\b|You maintain the running summary|总结)")
 _FIRST, _LAST = 2, 3
+# Two ways to write a conversation as text: a line for each message, or (Agno's compaction) a heading.
+_USER_LINE = re.compile(r"(?:^|<conversation>)\[?user\]?: (.*?)(?:</conversation>|$)", re.M | re.I)
+_USER_SECTION = re.compile(r"^## user\n\n(.*?)(?=\n\n## (?:user|assistant|tool)\b|\Z)", re.M | re.S)
+_EARLIER = re.compile(
+    r"Summary of the conversation before this point:\n(.*?)\n\nConversation since then:|<summary>(.*?)</summary>",
+    re.S,
+)
 
 
 def is_summary(prompt: Prompt) -> bool:
@@ -21,13 +29,18 @@ def condense(texts: list[str]) -> str:
     return " ".join(said[:_FIRST] + said[_FIRST:][-_LAST:]) or "Nothing was stated."
 
 
+def _source(prompt: Prompt) -> list[str]:
+    """An earlier summary, if the request holds one, and then what the user said."""
+    earlier = ["".join(groups) for groups in _EARLIER.findall(prompt.text)]
+    spoken = _USER_SECTION.findall(prompt.text) or _USER_LINE.findall(prompt.text)
+    spoken = spoken or [item.text for item in prompt.items if item.role == "user"]
+    return earlier + [own_words(text) for text in spoken]
+
+
 def summarise(prompt: Prompt) -> str | None:
     if not is_summary(prompt):
         return None
-    spoken = re.findall(
-        r"(?:^|<conversation>)\[?user\]?: (.*?)(?:</conversation>|$)", prompt.text, re.M | re.I
-    )
-    summary = condense(spoken or [item.text for item in prompt.items if item.role == "user"])
+    summary = condense(_source(prompt))
     if prompt.schema is None:
         return summary
     reply: dict[str, object] = {"summary": summary}
