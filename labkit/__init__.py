@@ -7,14 +7,14 @@ if TYPE_CHECKING:
     from .lab import check, hint, show, solution, start_lab
     from .lesson import in_new_process, scratch, start
     from .mock import ApiError, Mock, ToolCall, count_tokens
-    from .overview import progress
+    from .overview import progress, restore
     from .views import inspector, stored
 
 _HOMES = {
     ".lab": ("check", "hint", "show", "solution", "start_lab"),
     ".lesson": ("in_new_process", "scratch", "start"),
     ".mock": ("ApiError", "Mock", "ToolCall", "count_tokens"),
-    ".overview": ("progress",),
+    ".overview": ("progress", "restore"),
     ".views": ("inspector", "stored"),
 }
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "in_new_process",
     "inspector",
     "progress",
+    "restore",
     "scratch",
     "show",
     "solution",

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-_PACKAGE = Path(__file__).resolve().parent
-ROOT = _PACKAGE / "_course" if (_PACKAGE / "_course").is_dir() else _PACKAGE.parent
+PACKAGE = Path(__file__).resolve().parent
+ROOT = PACKAGE / "_course" if (PACKAGE / "_course").is_dir() else PACKAGE.parent
 
 
 class CourseError(Exception):
@@ -27,3 +27,13 @@ def lab_names() -> list[str]:
 
 def lesson_paths() -> list[Path]:
     return sorted(ROOT.glob("notebooks/[0-9]*.ipynb"))
+
+
+def lab_named(typed: str) -> str:
+    """The lab that a user means by "lab01", "Lab1", "1" or "labs/lab01/lab01.ipynb"."""
+    name = Path(typed).stem.lower()
+    number = name.removeprefix("lab")
+    name = f"lab{int(number):02}" if number.isdecimal() and len(number) < 4 else name
+    if name not in lab_names():
+        raise CourseError(f"There is no lab {typed!r}. The labs are: {', '.join(lab_names())}.")
+    return name

@@ -6,6 +6,7 @@ from typing import Any
 from nbformat import NotebookNode
 from nbgrader import preprocessors as stock
 
+from ..runner.source import fingerprint
 from .stamp import STARTER
 
 
@@ -23,7 +24,11 @@ class UseStarters(stock.NbGraderPreprocessor):
                 test = next(one for one in reversed(kept) if one.id.endswith("-test"))
                 test.metadata["debrief"] = cell.source
             elif "solution-only" not in tags:
-                cell.source = "YOUR ANSWER HERE" if "written" in tags else starters.get(cell.id, cell.source)
+                if "written" in tags:
+                    cell.source = "YOUR ANSWER HERE"
+                elif cell.id in starters:
+                    cell.source = starters[cell.id]
+                    cell.metadata["starter"] = fingerprint(cell.source)
                 kept.append(cell)
         nb.cells = kept
         return nb, resources

@@ -11,7 +11,7 @@ from types import ModuleType
 from ..content import ROOT, CourseError, lab_names, lab_path
 from .notebooks import Notebook, read_notebook
 from .program import Cell
-from .source import same_code
+from .source import fingerprint
 from .trial import Trial
 
 Scenario = Callable[[Trial], None]
@@ -58,7 +58,8 @@ class Lab:
 
     @property
     def title(self) -> str:
-        return re.sub(r"^#\s*(Lab \w+[:.]\s*)?", "", self.released.cells[0].source.splitlines()[0])
+        heading = re.search(r"^# (?:Lab \w+: )?(.*)", "\n".join(c.source for c in self.released.cells), re.M)
+        return heading[1] if heading else self.name
 
     @property
     def max_score(self) -> int:
@@ -77,8 +78,11 @@ class Lab:
         return [Cell(f"the {cell.id} cell", cell.source) for cell in cells]
 
     def is_starter(self, name: str, source: str) -> bool:
-        starter = self.released.cell(name)
-        return starter is not None and same_code(starter.source, source)
+        """Goes by the release's fingerprint, since a learner may be editing the released file itself."""
+        cell = self.released.cell(name)
+        return cell is not None and fingerprint(source) == cell.metadata.get(
+            "starter", fingerprint(cell.source)
+        )
 
     def answers_in(self, notebook: Notebook) -> dict[str, Cell]:
         """The answer cells by name. Of several candidates, the first that is not the starter counts."""
@@ -105,4 +109,7 @@ def load_lab(name: str) -> Lab:
     if name not in lab_names():
         raise CourseError(f"There is no lab {name!r}. The labs are: {', '.join(lab_names())}.")
     lab: Lab = replace(grader_module(name).LAB, name=name)
-    return replace(lab, exercises=[one for one in lab.exercises if lab.released.cell(f"{one.id}-test")])
+    chosen = lab.released.metadata.get("course", {}).get("framework")
+    return replace(
+        lab, exercises=[one for one in lab.exercises if not chosen or one.framework in (None, chosen)]
+    )

@@ -1,6 +1,7 @@
 """Turning a notebook cell into the statements that a check runs."""
 
 import ast
+import hashlib
 import re
 import symtable
 from collections.abc import Iterable, Iterator
@@ -24,12 +25,12 @@ def parse(source: str, filename: str) -> tuple[ast.Module, str]:
             lines[at] = magic[1] + (magic["timed"] or "pass")
 
 
-def same_code(one: str, other: str) -> bool:
-    """Whether two cells differ only in comments and layout."""
-    try:
-        return ast.dump(parse(one, "")[0]) == ast.dump(parse(other, "")[0])
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
+def fingerprint(source: str) -> str:
+    """The same for two cells that differ only in comment lines and blank lines."""
+    lines = [
+        line.rstrip() for line in source.splitlines() if line.strip() and not line.lstrip().startswith("#")
+    ]
+    return hashlib.sha256("\n".join(lines).encode(errors="replace")).hexdigest()[:16]
 
 
 def _globals_read(table: symtable.SymbolTable) -> Iterator[str]:

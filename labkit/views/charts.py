@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from .html import LAYERS, MUTED, RULE, View, colour, div, excerpt, safe
 
-_CELL = f"text-align:left;vertical-align:top;padding:3px 10px;border-bottom:{RULE}"
+CELL = f"text-align:left;vertical-align:top;padding:3px 10px;border-bottom:{RULE}"
+TABLE = "margin:0;font-size:13px;border-collapse:collapse;table-layout:auto;color:inherit"
 
 
 def _title(title: str) -> str:
@@ -16,11 +17,10 @@ def table(rows: Iterable[Mapping[str, object]], title: str = "", mark: Iterable[
     rows, mark = list(rows), tuple(mark)
     names = list(dict.fromkeys(name for row in rows for name in row))
     cells = [[str(row.get(name, "")) for name in names] for row in rows]
-    head = "".join(f'<th style="{_CELL}">{safe(name)}</th>' for name in names)
-    lines = ("".join(f'<td style="{_CELL}">{excerpt(cell, mark)}</td>' for cell in line) for line in cells)
+    head = "".join(f'<th style="{CELL}">{safe(name)}</th>' for name in names)
+    lines = ("".join(f'<td style="{CELL}">{excerpt(cell, mark)}</td>' for cell in line) for line in cells)
     body = "".join(f"<tr>{line}</tr>" for line in lines)
-    style = "margin:0;font-size:13px;border-collapse:collapse;table-layout:auto;color:inherit"
-    html = f'<table style="{style}"><tr>{head}</tr>{body}</table>' if rows else div(MUTED, "No rows.")
+    html = f'<table style="{TABLE}"><tr>{head}</tr>{body}</table>' if rows else div(MUTED, "No rows.")
     text = [title, *(" | ".join(cell[:200] for cell in line) for line in [names, *cells])]
     return View(_title(title) + html, "\n".join(filter(None, text)))
 
