@@ -12,6 +12,7 @@ from pathlib import Path
 from .content import CourseError
 from .mock import Mock
 from .mock.environment import point_at
+from .mock.live import endpoint_from_environment
 from .mock.model import DEFAULT_WINDOW
 
 _PRELUDE = """\
@@ -29,12 +30,20 @@ def _the_mock() -> Mock:
     return Mock()
 
 
-def start(*, window: int = DEFAULT_WINDOW) -> Mock:
-    """Start the mock, point every OpenAI client at it, and stop both frameworks calling home."""
+def start(*, window: int = DEFAULT_WINDOW, allow_live: bool = True) -> Mock:
+    """Start the mock, point every OpenAI client at it, and stop both frameworks calling home.
+
+    If COURSE_LIVE_URL is set and `allow_live` is true, that endpoint answers and the mock only records.
+    """
     mock = _the_mock()
     mock.reset()
-    mock.window = window
     point_at(mock.url)
+    endpoint = endpoint_from_environment() if allow_live else None
+    mock._relay_to(endpoint)
+    if endpoint:
+        print(endpoint.announcement())
+        print("Replies will differ from the text, and cells tagged needs-mock may not make their point.")
+    mock.window = window
     return mock
 
 

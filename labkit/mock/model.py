@@ -2,17 +2,20 @@
 
 import socket
 from collections.abc import Iterator
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from . import chat, responses
 from .errors import ApiError, missing, unsupported
 from .history import History
 from .prompt import Json, Reply, Skill
 from .recording import Request, cached_tokens
-from .server import Incoming, Server, listen
+from .server import Answer, Incoming, Server, listen
 from .skills import Arguments, answer, tool_rule
 from .summaries import condense
 from .text import count_tokens
+
+if TYPE_CHECKING:
+    from .live import Endpoint
 
 DEFAULT_WINDOW = 128_000
 _APIS = {"chat/completions": "chat", "responses": "responses", "responses/compact": "compact"}
@@ -22,12 +25,29 @@ class Mock:
     """A running mock model. `requests` holds every call to it, oldest first."""
 
     def __init__(self, *, window: int = DEFAULT_WINDOW, listener: socket.socket | None = None) -> None:
-        self.window = window
+        self._endpoint: Endpoint | None = None
+        self._window = window
         self.requests: list[Request] = []
         self._skills: list[Skill] = []
         self._history = History()
         self._server = Server(self._route, listener or listen())
         self.url = f"http://127.0.0.1:{self._server.port}/v1"
+
+    @property
+    def live(self) -> bool:
+        """Whether a real endpoint answers in place of the mock."""
+        return self._endpoint is not None
+
+    @property
+    def window(self) -> int:
+        """The most tokens that a request may hold."""
+        return self._window
+
+    @window.setter
+    def window(self, tokens: int) -> None:
+        self._window = tokens
+        if tokens != DEFAULT_WINDOW:
+            self._say_if_ignored(f"the window of {tokens:,} tokens")
 
     @property
     def last(self) -> Request:
@@ -43,12 +63,24 @@ class Mock:
         `arguments` adds more: a dict, or a function of the match and the prompt. A rule fires once a turn,
         and only if the tool is on offer. Rules fire one after another, in the order they were added.
         """
-        self.skill(tool_rule(pattern, tool, arguments))
+        self._skills.append(tool_rule(pattern, tool, arguments))
+        self._say_if_ignored(f"the rule for `{tool}`")
 
     def skill(self, skill: Skill) -> Skill:
         """Add a function from a `Prompt` to text, tool calls or None. Works as a decorator."""
         self._skills.append(skill)
+        self._say_if_ignored("this skill")
         return skill
+
+    def _say_if_ignored(self, what: str) -> None:
+        if self.live:
+            print(f"Live mode ignores {what}. This needs the mock, so what follows may differ from the text.")
+
+    def _relay_to(self, endpoint: "Endpoint | None") -> None:
+        """Pass every request on to `endpoint` from now on or, with None, answer them here again."""
+        if self._endpoint:
+            self._endpoint.close()
+        self._endpoint = endpoint
 
     def reset(self) -> None:
         """Forget the recorded requests, rules and skills. Server-side history stays."""
@@ -57,6 +89,7 @@ class Mock:
 
     def close(self) -> None:
         self._server.close()
+        self._relay_to(None)
 
     def __enter__(self) -> Self:
         return self
@@ -67,9 +100,16 @@ class Mock:
     def __repr__(self) -> str:
         return f"<Mock: {len(self.requests)} requests>"
 
-    def _route(self, incoming: Incoming) -> Json | Iterator[Json | str]:
+    def _record(self, request: Request) -> None:
+        self.requests.append(request)
+
+    def _route(self, incoming: Incoming) -> Answer:
         path = "/".join(incoming.path)
         request = Request(_APIS.get(path, ""), incoming.body, incoming.user_agent)
+        if endpoint := self._endpoint:
+            if request.api:  # At once: the caller may give up before the endpoint answers.
+                self._record(request)
+            return endpoint.forward(incoming, request)
         try:
             if incoming.method == "POST" and request.api:
                 return self._chat(request) if request.api == "chat" else self._responses(request)
@@ -83,7 +123,7 @@ class Mock:
             raise refusal from None
         finally:
             if request.api:
-                self.requests.append(request)
+                self._record(request)
 
     def _chat(self, request: Request) -> Json | Iterator[Json | str]:
         request.prompt = chat.parse(request.body)

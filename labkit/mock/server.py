@@ -1,11 +1,12 @@
 """HTTP on loopback: JSON in, JSON or server-sent events out."""
 
 import json
+import re
 import socket
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -14,6 +15,7 @@ from .errors import ApiError
 from .prompt import Json
 
 MAX_BODY_BYTES = 16 * 2**20
+LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 
 
 @dataclass(frozen=True)
@@ -23,9 +25,32 @@ class Incoming:
     query: dict[str, str]
     body: Json
     user_agent: str
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
 
 
-Route = Callable[[Incoming], Json | Iterator[Json | str]]
+@dataclass(frozen=True)
+class Verbatim:
+    """An answer that is already bytes. A generator is streamed; if it raises OSError, the stream breaks."""
+
+    status: int
+    headers: list[tuple[str, str]]
+    body: bytes | Generator[bytes, None, None]
+
+
+Answer = Json | Iterator[Json | str] | Verbatim
+Route = Callable[[Incoming], Answer]
+
+
+def _refuse_other_sites(headers: dict[str, str]) -> None:
+    """Any web page can make a browser call loopback, directly or through a host name that it controls."""
+    host = headers.get("host", "localhost")
+    if re.sub(r":\d+$", "", host).strip("[]").lower() not in LOOPBACK_NAMES:
+        raise ApiError("Call this server as 127.0.0.1 or localhost.", status=403)
+    embedded = (
+        headers.get("sec-fetch-site", "").endswith("-site") and headers.get("sec-fetch-dest") != "document"
+    )
+    if embedded or headers.get("origin", f"http://{host}") != f"http://{host}":
+        raise ApiError("This server does not answer other web pages.", status=403)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -39,17 +64,19 @@ class _Handler(BaseHTTPRequestHandler):
         length = self.headers.get("Content-Length", "0")
         if not length.isdecimal() or int(length) > MAX_BODY_BYTES:
             raise ApiError(f"Content-Length must be a number up to {MAX_BODY_BYTES}.", status=413)
+        data = self.rfile.read(int(length))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        _refuse_other_sites(headers)
         try:
-            body = json.loads(self.rfile.read(int(length)) or b"{}")
+            body = json.loads(data or b"{}")
         except (ValueError, RecursionError) as error:
             raise ApiError(f"The request's body is not valid JSON: {error}") from None
         if not isinstance(body, dict):
             raise ApiError("The request's body must be a JSON object.")
         url = urlsplit(self.path)
         path = url.path.removeprefix("/v1").strip("/").split("/")
-        return Incoming(
-            self.command, path, dict(parse_qsl(url.query)), body, self.headers.get("User-Agent", "")
-        )
+        query = dict(parse_qsl(url.query))
+        return Incoming(self.command, path, query, body, headers.get("user-agent", ""), headers)
 
     def _send_json(self, status: int, payload: Json) -> None:
         data = json.dumps(payload).encode()
@@ -70,11 +97,31 @@ class _Handler(BaseHTTPRequestHandler):
                 f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()
             )
 
+    def _send_verbatim(self, answer: Verbatim) -> None:
+        # Only chunks let a client tell a broken stream from a finished one, and they need HTTP/1.1.
+        self.protocol_version = "HTTP/1.1"
+        self.send_response(answer.status)
+        for name, value in [*answer.headers, ("Connection", "close")]:
+            self.send_header(name, value)
+        if isinstance(answer.body, bytes):
+            self.send_header("Content-Length", str(len(answer.body)))
+            self.end_headers()
+            self.wfile.write(answer.body)
+            return
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        with closing(answer.body) as pieces:
+            for piece in filter(None, pieces):
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece))
+        self.wfile.write(b"0\r\n\r\n")
+
     def _respond(self) -> None:
         try:
             result = self.server.route(self._read())
         except ApiError as error:
             return self._send_json(error.status, error.body())
+        if isinstance(result, Verbatim):
+            return self._send_verbatim(result)
         return self._send_json(200, result) if isinstance(result, dict) else self._send_events(result)
 
     do_GET = do_POST = do_DELETE = do_PUT = do_PATCH = _respond

@@ -1,0 +1,1 @@
+"""The mock as a server of its own, with the inspector as a page."""

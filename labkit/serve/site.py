@@ -1,0 +1,105 @@
+"""A mock that also serves the inspector, and keeps only its newest requests."""
+
+import json
+import secrets
+import socket
+import threading
+from importlib.resources import files
+from pathlib import Path
+
+from ..mock import Mock, Request
+from ..mock.live import Endpoint
+from ..mock.prompt import Json
+from ..mock.server import Answer, Incoming, Verbatim
+from ..mock.stores import BoundedHistory
+from ..runner.disk import read_tables
+from ..views.inspector import draw
+
+MAX_REQUESTS = 200
+MAX_CHARACTERS = 32 * 2**20
+_POLICY = (
+    "default-src 'none'; script-src 'nonce-{}'; style-src 'unsafe-inline'; connect-src 'self'; img-src data:; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+
+
+def _private(kind: str, text: str, nonce: str = "none") -> Verbatim:
+    headers = {
+        "Content-Type": f"{kind}; charset=utf-8",
+        "Content-Security-Policy": _POLICY.format(nonce),
+        "Cross-Origin-Resource-Policy": "same-origin",
+        "X-Content-Type-Options": "nosniff",
+        "Cache-Control": "no-store",
+    }
+    return Verbatim(200, list(headers.items()), text.encode("utf-8"))
+
+
+def _listed(number: int, request: Request) -> Json:
+    facts = [
+        f"{request.input_tokens or request.prompt.tokens:,} tokens",
+        f"{request.purpose} call" * (request.purpose != "main"),
+        f"error {request.status}" * bool(request.error),
+    ]
+    return {"number": number, "text": request.prompt.user[:120], "facts": ", ".join(filter(None, facts))}
+
+
+class Site(Mock):
+    """`folder` is drawn beside each request. With an `endpoint`, that answers and this only records."""
+
+    def __init__(
+        self,
+        listener: socket.socket,
+        window: int,
+        folder: Path | None = None,
+        endpoint: Endpoint | None = None,
+    ) -> None:
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._sizes: list[int] = []
+        self._dropped = 0
+        self._ready = threading.Event()
+        super().__init__(listener=listener)
+        self._history = BoundedHistory()
+        self._relay_to(endpoint)
+        self.window = window
+        self.page = self.url.removesuffix("v1")
+        self._ready.set()
+
+    def _record(self, request: Request) -> None:
+        size = len(json.dumps(request.body)) + len(request.prompt.text)
+        with self._lock:
+            self.requests.append(request)
+            self._sizes.append(size)
+            while len(self.requests) > MAX_REQUESTS or sum(self._sizes[:-1]) > MAX_CHARACTERS:
+                del self.requests[0], self._sizes[0]
+                self._dropped += 1
+
+    def _feed(self, query: dict[str, str]) -> Json:
+        """The list of requests, and a drawing of the one asked for or else the newest main one."""
+        with self._lock:
+            kept = dict(enumerate(self.requests, self._dropped + 1))
+        main = [number for number, request in kept.items() if request.purpose == "main"]
+        shown = next((n for n in kept if str(n) == query.get("show")), max(main or kept, default=0))
+        tables = read_tables(self._folder) if self._folder else None
+        return {
+            "source": self._endpoint.announcement() if self._endpoint else "The mock model answers.",
+            "url": self.url,
+            "dropped": min(kept, default=1) - 1,
+            "requests": [_listed(number, kept[number]) for number in reversed(kept)],
+            "shown": shown,
+            "drawing": draw(kept.get(shown), tables, (query.get("mark", ""),) * bool(query.get("mark"))).html,
+        }
+
+    def _route(self, incoming: Incoming) -> Answer:
+        self._ready.wait()  # The base class listens before this one is set up.
+        match incoming.method, incoming.path:
+            case "GET", [""]:
+                nonce = secrets.token_hex(16)
+                page = files(__package__).joinpath("page.html").read_text("utf-8")
+                return _private("text/html", page.replace("NONCE", nonce), nonce)
+            case "GET", ["feed"]:
+                return _private("application/json", json.dumps(self._feed(incoming.query)))
+            case "GET", ["models"] if not self.live:  # Many programs ask, to test their settings.
+                model = {"id": "gpt-4o-mini", "object": "model", "created": 0, "owned_by": "mock"}
+                return {"object": "list", "data": [model]}
+        return super()._route(incoming)
