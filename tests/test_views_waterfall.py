@@ -33,10 +33,8 @@ def model():
         yield mock
 
 
-def span(span_id, parent=None, trace="t", start=0, end=1):
-    times = {"started_at": f"2026-01-01T00:00:0{start}+00:00", "ended_at": f"2026-01-01T00:00:0{end}+00:00"}
-    data = {"type": "custom", "name": span_id, "data": {}}
-    return {"id": span_id, "trace_id": trace, "parent_id": parent, "span_data": data, **times}
+def span(name, parent=None, trace="t", start=0, end=1):
+    return dict(trace=trace, id=name, parent=parent, kind="custom", name=name, start=start, end=end)
 
 
 def test_agno_spans_read_the_same_in_every_form(model, tmp_path):

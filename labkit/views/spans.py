@@ -70,6 +70,20 @@ def _from_sdk(span: Mapping[str, Any]) -> Step:
     )
 
 
+def _from_plain(span: Mapping[str, Any]) -> Step:
+    return Step(
+        span.get("trace", ""),
+        span["id"],
+        span["parent"],
+        str(span["kind"]),
+        str(span["name"]),
+        float(span["start"]),
+        float(span["end"]),
+        int(span.get("tokens") or 0),
+        str(span.get("error") or ""),
+    )
+
+
 def _as_mapping(span: Any) -> Any:
     if hasattr(span, "instrumentation_scope"):  # OpenTelemetry's own span.
         from agno.tracing.schemas import Span
@@ -87,7 +101,8 @@ def read_spans(spans: Iterable[Any]) -> list[Step]:
         record = _as_mapping(span)
         try:
             if record is not None and record.get("object") != "trace":
-                steps.append(_from_sdk(record) if "span_data" in record else _from_agno(record))
+                read = _from_sdk if "span_data" in record else _from_plain if "kind" in record else _from_agno
+                steps.append(read(record))
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise CourseError(f"This is not a span of Agno or the Agents SDK: {span!r:.80}") from error
     return steps

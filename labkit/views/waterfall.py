@@ -79,6 +79,8 @@ def waterfall(spans: Iterable[Any], title: str = "") -> View:
 
     It takes Agno's stored spans (objects, dicts or table rows), OpenTelemetry's spans, and the Agents
     SDK's spans or their `export()` dicts, in any order. Tokens are shown on model calls only.
+    A span of your own is a dict with `id`, `parent`, `kind`, `name`, `start` and `end` (in seconds), and
+    optionally `trace`, `tokens` and `error`.
     """
     traces = defaultdict(list)
     for step in sorted(read_spans(spans), key=lambda step: step.start):
