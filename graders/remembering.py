@@ -1,0 +1,84 @@
+"""What the Memory unit's graders share."""
+
+from collections.abc import Iterable
+
+from labkit.grading import Call, Request, Table, Trial, read_tables
+
+_WORDS = [
+    "Kestrel",
+    "Juniper",
+    "Marlin",
+    "Saffron",
+    "Basalt",
+    "Heron",
+    "Tundra",
+    "Quartz",
+    "Linden",
+    "Osprey",
+]
+
+
+def brands(t: Trial, count: int) -> list[str]:
+    """Distinct made-up names for carriers and warehouses, such as Kestrel-48."""
+    return [f"{word}-{t.random.randrange(10, 100)}" for word in t.random.sample(_WORDS, count)]
+
+
+def answered(t: Trial, call: Call) -> Call:
+    """The API must have accepted every request, and `reply` must return what the model answered."""
+    for request in call.requests:
+        if request.error:
+            t.fail("The API refused a request.", found=request.error, request=request)
+    # An answer may run an extractor of its own after the main call, so the last reply need not be the one.
+    replies = [request.reply for request in [*call.main, call.last] if isinstance(request.reply, str)]
+    if not isinstance(call.value, str) or not any(reply in call.value for reply in replies):
+        t.fail("`reply` must return the model's answer.", found=f"{call.value!r:.200}")
+    return call
+
+
+def tell(t: Trial, user_id: str, thread_id: str, text: str) -> Call:
+    """One turn through `reply(folder, user_id, thread_id, text)`, which may edit the text on its way."""
+    return answered(t, t.program.call("reply", t.folder, user_id, thread_id, text))
+
+
+def answering(call: Call) -> Request:
+    """The request whose reply the user got."""
+    used = (one for one in call.main if isinstance(one.reply, str) and one.reply in call.value)
+    return next(used, call.last)
+
+
+def require_sent(t: Trial, story: str, call: Call, text: str, what: str) -> None:
+    request = answering(call)
+    if text not in request:
+        expected, found = f'"{text}" in the request', f"{what} is missing"
+        t.fail(story, expected=expected, found=found, request=request, folder=t.folder, mark=[text])
+
+
+def require_unsent(t: Trial, story: str, call: Call, text: str, what: str) -> None:
+    """No request of the call, side calls included, may hold `text`."""
+    for request in [*call.main, *call.requests]:
+        if text in request:
+            expected, found = f'no "{text}" in the request', f"it holds {what}"
+            t.fail(story, expected=expected, found=found, request=request, folder=t.folder, mark=[text])
+
+
+def memory_tables(t: Trial) -> list[Table]:
+    """The tables and files of the folder that hold memories, by their name or by Agno's id column."""
+
+    def holds_memories(table: Table) -> bool:
+        name = (table.name or table.file).lower()
+        return "memor" in name or "learning" in name or any("memory_id" in row for row in table.rows)
+
+    return list(filter(holds_memories, read_tables(t.folder)))
+
+
+def require_unstored(t: Trial, story: str, tables: Iterable[Table], text: str, what: str) -> None:
+    for table in tables:
+        if columns := table.columns_holding(text):
+            place = f"column `{columns[0]}` of `{table.name}`" if table.name else f"`{table.file}`"
+            t.fail(
+                story,
+                expected=f"no trace of {what}",
+                found=f"{what} is in {place}",
+                folder=t.folder,
+                mark=[text],
+            )
