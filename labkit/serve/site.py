@@ -1,10 +1,12 @@
 """A mock that also serves the inspector, and keeps only its newest requests."""
 
 import json
+import os
 import secrets
 import socket
 import threading
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 
 from ..mock import Mock, Request
@@ -12,11 +14,14 @@ from ..mock.live import Endpoint
 from ..mock.prompt import Json
 from ..mock.server import Answer, Incoming, Verbatim
 from ..mock.stores import BoundedHistory
-from ..runner.disk import read_tables
+from ..runner.disk import Table, read_tables
+from ..views.html import note
 from ..views.inspector import draw
 
 MAX_REQUESTS = 200
 MAX_CHARACTERS = 32 * 2**20
+MAX_FILES = 200
+MAX_FOLDER_BYTES = 64 * 2**20
 _POLICY = (
     "default-src 'none'; script-src 'nonce-{}'; style-src 'unsafe-inline'; connect-src 'self'; img-src data:; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -41,6 +46,18 @@ def _listed(number: int, request: Request) -> Json:
         f"error {request.status}" * bool(request.error),
     ]
     return {"number": number, "text": request.prompt.user[:120], "facts": ", ".join(filter(None, facts))}
+
+
+def _on_disk(folder: Path) -> tuple[list[Table] | None, str]:
+    """What is in the folder, or why it is not drawn. The page asks every second, so it has to be small."""
+    paths = (Path(parent, name) for parent, folders, names in os.walk(folder) for name in folders + names)
+    try:
+        sizes = [path.lstat().st_size for path in islice(paths, MAX_FILES + 1)]
+        if len(sizes) <= MAX_FILES and sum(sizes) <= MAX_FOLDER_BYTES:
+            return read_tables(folder), ""
+    except OSError as error:
+        return None, f"The folder cannot be read just now: {error}"
+    return None, f"The folder is not drawn: it holds over {MAX_FILES} files or {MAX_FOLDER_BYTES >> 20} MB."
 
 
 class Site(Mock):
@@ -80,14 +97,15 @@ class Site(Mock):
             kept = dict(enumerate(self.requests, self._dropped + 1))
         main = [number for number, request in kept.items() if request.purpose == "main"]
         shown = next((n for n in kept if str(n) == query.get("show")), max(main or kept, default=0))
-        tables = read_tables(self._folder) if self._folder else None
+        tables, problem = _on_disk(self._folder) if self._folder else (None, "")
+        drawing = draw(kept.get(shown), tables, (query["mark"],) if "mark" in query else ())
         return {
             "source": self._endpoint.announcement() if self._endpoint else "The mock model answers.",
             "url": self.url,
             "dropped": min(kept, default=1) - 1,
             "requests": [_listed(number, kept[number]) for number in reversed(kept)],
             "shown": shown,
-            "drawing": draw(kept.get(shown), tables, (query.get("mark", ""),) * bool(query.get("mark"))).html,
+            "drawing": note(problem, "bad").html * bool(problem) + drawing.html,
         }
 
     def _route(self, incoming: Incoming) -> Answer:
