@@ -2,15 +2,18 @@
 
 import io
 import json
+import os
 import pickle
 import queue
 import threading
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from .launcher import Child
 from .limits import TICK, Limits, Meter
 from .results import Evidence, Failure
+from .stalls import wait_for_stall
 
 _KEPT_OUTPUT = 2000
 
@@ -29,7 +32,9 @@ class Ended(Exception):
 class _Pickler(pickle.Pickler):
     services: list[Service]
 
-    def persistent_id(self, obj: Any) -> tuple[int, list[str]] | None:
+    def persistent_id(self, obj: Any) -> bytes | tuple[int, list[str]] | None:
+        if isinstance(obj, Path):  # The child runs in UTF-8 mode, and this process may not.
+            return os.fsencode(obj)
         if not isinstance(obj, Service):
             return None
         self.services.append(obj)
@@ -47,6 +52,7 @@ class Link:
         self._inbox: queue.Queue[bytes] = queue.Queue()
         self._outbox: queue.Queue[bytes] = queue.Queue()
         self._flooded = False
+        self._asking = False
         self._closed = threading.Event()
         self._gone = threading.Event()
         self.output = b""
@@ -117,10 +123,18 @@ class Link:
         """Send a command and wait for its reply, serving the child's calls to services meanwhile."""
         meter = Meter(self._child, limits or self._limits)
         self._send((action, arguments))
-        while "service" in (message := self._receive(meter)):
-            self._serve(message)
-            meter.tick(0)
+        self._asking = True
+        try:
+            while "service" in (message := self._receive(meter)):
+                self._serve(message)
+                meter.tick(0)
+        finally:
+            self._asking = False
         return message
+
+    def wait_while_busy(self, done: threading.Event) -> None:
+        if self._child.process:
+            wait_for_stall(self._child.process, done, lambda: self._asking)
 
     def close(self) -> None:
         """Kill the child, and wait until it has let go of its files."""

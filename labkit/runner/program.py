@@ -2,6 +2,7 @@
 
 import inspect
 import textwrap
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,7 +25,10 @@ class Cell:
 
 @dataclass
 class Call:
-    """What came of one call: its value as JSON data, and the requests that the model got meanwhile."""
+    """What came of one call: its value as JSON data, and the requests that the model got meanwhile.
+
+    Where calls overlap, each one's `requests` may include the other's.
+    """
 
     value: Any
     requests: list[Request]
@@ -100,7 +104,10 @@ class Program:
         return self._ask("run", textwrap.dedent(inspect.getsource(driver)), driver.__name__, args, kwargs)
 
     def kill(self) -> None:
-        """End the process now, with no clean-up. From a service or a skill, this crashes it mid-call."""
+        """End the process now, with no clean-up. From a service or a skill, this crashes it mid-call.
+
+        A request that a skill is still answering is recorded afterwards, so that `Call` may lack it.
+        """
         link, self._link = self._link, None
         if link:
             link.close()
@@ -110,25 +117,43 @@ class Program:
         """The next call gets a new process, in a new working directory."""
         self.kill()
 
+    def wait_while_busy(self, done: threading.Event) -> None:
+        """Wait until `done` is set, or until the call that another thread makes is stuck, as on a lock.
+
+        A service can hold one program here to let this one overtake it, and no answer will deadlock.
+        """
+        if link := self._link:
+            link.wait_while_busy(done)
+
     def start(self) -> None:
         """Start the process and load the cells now, if that has not happened."""
         if self._link:
             return
-        self._link = Link(self._launcher.start(), self._limits)
-        self._ask("prepare", self._mock.url, self._limits.memory, limits=replace(self._limits, seconds=120))
+        link = self._link = Link(self._launcher.start(), self._limits)
+        patient = replace(self._limits, seconds=120)
+        self._exchange(link, "prepare", self._mock.url, self._limits.memory, limits=patient)
         self.started = True
         cells = [(cell.label, cell.source) for cell in self._cells]
-        loading = self._ask("load", str(self._new_directory()), cells, self._entry_points)
-        self.skipped = [str(note) for note in loading.value]
+        loading = self._exchange(link, "load", self._new_directory(), cells, self._entry_points)
+        self.skipped = [str(note) for note in loading.value or ()]
         for request in loading.requests:
             self._mock.requests.remove(request)
 
-    def _ask(
-        self, action: str, *arguments: object, may_raise: bool = False, limits: Limits | None = None
-    ) -> Call:
+    def _ask(self, action: str, *arguments: object, may_raise: bool = False) -> Call:
         self.start()
-        link, before = self._link, len(self._mock.requests)
-        assert link
+        if not (link := self._link):  # Another thread killed it as it started.
+            return Call(None, [], killed=True)
+        return self._exchange(link, action, *arguments, may_raise=may_raise)
+
+    def _exchange(
+        self,
+        link: Link,
+        action: str,
+        *arguments: object,
+        may_raise: bool = False,
+        limits: Limits | None = None,
+    ) -> Call:
+        before = len(self._mock.requests)
         try:
             reply = link.ask(action, *arguments, limits=limits)
         except Ended:

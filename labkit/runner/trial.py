@@ -4,7 +4,7 @@ import random
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import NoReturn, Self, TypeVar
 
@@ -49,11 +49,22 @@ class Trial:
         return self._programs[-1]
 
     def together(self, *steps: Callable[[], _T]) -> list[_T]:
-        """Run steps at the same time, each on a program of its own, and return their results in order."""
+        """Run steps at the same time, each on a program of its own, and return their results in order.
+
+        The first step to fail kills every program, so that no other waits for a lock that it held.
+        """
         for program in self._programs:
             program.start()
         with ThreadPoolExecutor(len(steps)) as pool:
-            return [future.result() for future in [pool.submit(step) for step in steps]]
+            futures = [pool.submit(step) for step in steps]
+            try:
+                for future in as_completed(futures):
+                    future.result()
+            except BaseException:
+                for program in self._programs:
+                    program.kill()
+                raise
+        return [future.result() for future in futures]
 
     def _evidence(
         self,
