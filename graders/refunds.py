@@ -1,0 +1,107 @@
+"""What labs 11 and 12 share: a bank, and ways to land a crash or a second worker in the middle of a call."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from labkit.grading import Call, Program, Prompt, Service, Trial
+
+Point = Literal["before the bank pays", "after the bank pays", "as the model reads the receipt"]
+
+
+def amounts(t: Trial, count: int) -> list[int]:
+    """Distinct amounts in cents."""
+    return t.random.sample(range(1_000, 10_000), count)
+
+
+def task_ids(t: Trial, count: int) -> list[str]:
+    return [f"task-{number}" for number in t.random.sample(range(100, 1000), count)]
+
+
+@dataclass(frozen=True)
+class Payment:
+    order: str
+    cents: int
+    key: str | None
+    receipt: str
+
+
+class Bank(Service):
+    """The answer's side of a `Desk`."""
+
+    def __init__(self, pay: Callable[[str, int, str | None], str]) -> None:
+        self._pay = pay
+
+    def refund(self, order: str, cents: int, key: object = None) -> str:
+        return self._pay(order, cents, None if key is None else str(key))
+
+
+class Desk:
+    """The checker's side: the bank's ledger, and what is to happen at a point of the next payment."""
+
+    def __init__(self, t: Trial) -> None:
+        self.bank = Bank(self._pay)
+        self.payments: list[Payment] = []
+        self._t = t
+        self._first_receipt = t.random.randrange(100_000, 900_000)
+        self._lock = threading.Lock()
+        self._planned: dict[Point, Callable[[], None]] = {}
+        t.mock.skill(self._watch_model)
+
+    def _reach(self, point: Point) -> None:
+        if action := self._planned.pop(point, None):
+            action()
+
+    def _watch_model(self, prompt: Prompt) -> None:
+        if prompt.items and prompt.items[-1].role == "result":
+            self._reach("as the model reads the receipt")
+
+    def _pay(self, order: str, cents: int, key: str | None) -> str:
+        if crash := self._planned.pop("before the bank pays", None):
+            crash()
+            raise ConnectionError("The request never reached the bank.")
+        with self._lock:
+            payment = next((one for one in self.payments if key is not None and one.key == key), None)
+            if payment is None:
+                payment = Payment(order, cents, key, f"RCPT-{self._first_receipt + len(self.payments)}")
+                self.payments.append(payment)
+        self._reach("after the bank pays")
+        return payment.receipt
+
+    @property
+    def paid(self) -> list[tuple[str, int]]:
+        return [(one.order, one.cents) for one in self.payments]
+
+    def crash(self, point: Point, step: Callable[[], Call]) -> Call:
+        """Run a step of the trial's program, and kill the process at `point`."""
+        self._planned[point] = self._t.program.kill
+        try:
+            return step()
+        finally:
+            self._planned.clear()
+
+    def overlap(self, first: Callable[[], Call], rival: Program, second: Callable[[], Call]) -> list[Call]:
+        """Hold `first` inside its payment until `second`, a step of `rival`, has ended or waits its turn."""
+        at_bank, ended = threading.Event(), threading.Event()
+
+        def hold() -> None:
+            at_bank.set()
+            rival.wait_while_busy(ended)
+
+        def lead() -> Call:
+            self._planned["after the bank pays"] = hold
+            try:
+                return first()
+            finally:
+                self._planned.clear()
+                at_bank.set()
+
+        def follow() -> Call:
+            at_bank.wait()
+            try:
+                return second()
+            finally:
+                ended.set()
+
+        return self._t.together(lead, follow)
