@@ -57,10 +57,10 @@ class Launcher:
 
     def __init__(self) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="course-", ignore_cleanup_errors=True)
-        self.scratch = Path(self._scratch.name).resolve()
+        self.home = self.scratch = Path(self._scratch.name).resolve()
 
     def environment(self) -> dict[str, str]:
-        home = str(self.scratch)
+        home = str(self.home)
         return {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
             **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), home),
             "PYTHONUTF8": "1",
@@ -96,6 +96,8 @@ class Launcher:
 class ForkLauncher(Launcher):
     """Forks each child from a zygote, which starts warming up at once."""
 
+    zygote_module = "labkit.runner.zygote"
+
     def __init__(self) -> None:
         super().__init__()
         self._lock = threading.Lock()
@@ -103,14 +105,14 @@ class ForkLauncher(Launcher):
 
     def _start_zygote(self) -> None:
         self._control, theirs = socket.socketpair()
-        with theirs, (self.scratch / "zygote.log").open("wb") as log:
+        with theirs, (self.home / "zygote.log").open("wb") as log:
             self._zygote = subprocess.Popen(
-                [sys.executable, "-P", "-m", "labkit.runner.zygote", str(theirs.fileno())],
+                [sys.executable, "-P", "-m", self.zygote_module, str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 pass_fds=[theirs.fileno()],
-                cwd=self.scratch,
+                cwd=self.home,
                 env=self.environment(),
                 start_new_session=True,  # Interrupting the kernel must not end it.
             )
@@ -146,7 +148,7 @@ class ForkLauncher(Launcher):
                 for pipe in theirs:
                     os.close(pipe)
         if not pid:
-            log = (self.scratch / "zygote.log").read_text("utf-8", "replace")
+            log = (self.home / "zygote.log").read_text("utf-8", "replace")
             raise OSError(f"The process that runs answers did not start:\n{log[-2000:]}")
         return Child(watch(pid), os.fdopen(commands, "wb"), os.fdopen(replies, "rb"), os.fdopen(output, "rb"))
 

@@ -20,6 +20,7 @@ class NotebookCell:
     kind: str
     source: str
     metadata: dict[str, Any] = field(default_factory=dict)
+    execution_count: int = 0
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,14 @@ def _mapping(value: object) -> dict[str, Any]:
 
 def _cell(raw: dict[str, Any]) -> NotebookCell:
     metadata, source = _mapping(raw.get("metadata")), raw.get("source") or ""
-    cell_id = _mapping(metadata.get("nbgrader")).get("grade_id") or raw.get("id") or ""
+    # Colab keeps a cell's id in its metadata.
+    cell_id = _mapping(metadata.get("nbgrader")).get("grade_id") or raw.get("id") or metadata.get("id") or ""
     text = "".join(map(str, source)) if isinstance(source, list) else str(source)
-    return NotebookCell(str(cell_id), str(raw.get("cell_type")), text, metadata)
+    text = text.encode(errors="replace").decode()  # JSON can hold half a surrogate pair; UTF-8 can't.
+    count = raw.get("execution_count")
+    return NotebookCell(
+        str(cell_id), str(raw.get("cell_type")), text, metadata, count if type(count) is int else 0
+    )
 
 
 def _why_not_json(data: bytes, error: Exception) -> str:

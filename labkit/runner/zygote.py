@@ -5,7 +5,9 @@ import os
 import signal
 import socket
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from typing import NoReturn
 
 import psutil
 
@@ -13,28 +15,35 @@ from .child import serve
 from .warmup import warm_up
 
 
-def main(control: socket.socket) -> None:
-    """Each message carries a child's three pipes, and is answered with the child's process id."""
-    warm_up()
-    gc.freeze()  # The collector would otherwise touch, and so copy, every page in every child.
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while pipes := socket.recv_fds(control, 1, 3)[1]:
-        pid = os.fork()
-        if pid == 0:
-            control.close()
-            os.setsid()
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            serve(*pipes)
-        for pipe in pipes:
-            os.close(pipe)
-        control.sendall(pid.to_bytes(4))
+def become_child(control: socket.socket, pipes: list[int]) -> NoReturn:
+    control.close()
+    os.setsid()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    serve(*pipes)
 
 
-if __name__ == "__main__":
+def _fork(control: socket.socket, pipes: list[int]) -> int:
+    return os.fork() or become_child(control, pipes)
+
+
+def main(fork: Callable[[socket.socket, list[int]], int] = _fork) -> NoReturn:
+    """Each message carries descriptors, a child's three pipes first, and is answered with its process id."""
+    control = socket.socket(fileno=int(sys.argv[1]))
     try:
-        main(socket.socket(fileno=int(sys.argv[1])))
+        warm_up()
+        gc.freeze()  # The collector would otherwise touch, and so copy, every page in every child.
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        while descriptors := socket.recv_fds(control, 1, 16)[1]:
+            pid = fork(control, descriptors)
+            for descriptor in descriptors:
+                os.close(descriptor)
+            control.sendall(pid.to_bytes(4))
     finally:  # The checker has gone, so nothing else would stop an answer that loops.
         for orphan in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
                 orphan.kill()
     os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
