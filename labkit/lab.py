@@ -2,8 +2,10 @@
 
 import difflib
 import os
+import re
 from collections import Counter
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +19,10 @@ from .runner.labs import Exercise, Lab, load_lab
 from .runner.launcher import default_launcher
 from .runner.notebooks import Unreadable, marker, read_notebook
 from .runner.program import Cell
+from .runner.results import Result
 from .views import column, note
 from .views.report import printed, report, scene
+from .views.scorecard import draw_scorecard
 from .workspace.progress import record
 
 _HINT_STAGES = ("where to look", "the idea", "the API")
@@ -39,6 +43,7 @@ class _Sitting:
         self.open_lab: Lab | None = None
         self.hints: Counter[str] = Counter()
         self._cell_ids: dict[str, str] = {}
+        self._verdicts: dict[tuple[str, ...], Result] = {}
 
     @property
     def lab(self) -> Lab:
@@ -83,6 +88,16 @@ class _Sitting:
                 raise CheckFailed(f"Run the cell that starts with `# answer: {name}` first.")
         return answers, " and ".join(answers[name].label for name in exercise.cells)
 
+    def verdict(self, exercise: Exercise, answers: dict[str, Cell], *, reuse: bool = False) -> Result:
+        """Judge an exercise and record it. With `reuse`, a verdict reached for the same source stands."""
+        sources = (answers[name].source if name in answers else "" for name in exercise.cells)
+        key = (self.lab.name, exercise.id, os.environ.get("COURSE_SEED", ""), *sources)
+        if not reuse or key not in self._verdicts:
+            self._verdicts[key] = judge(self.lab, exercise, answers)
+            if not _under_nbgrader():
+                record(Path.cwd(), self.lab.name, [self._verdicts[key]])
+        return self._verdicts[key]
+
 
 _sitting = _Sitting()
 
@@ -115,9 +130,7 @@ def check(exercise_id: str) -> None:
     lab = _sitting.lab
     exercise = lab.exercise(exercise_id)
     answers, label = _sitting.answers_for(exercise)
-    result = judge(lab, exercise, answers)
-    if not _under_nbgrader():
-        record(Path.cwd(), lab.name, [result])
+    result = _sitting.verdict(exercise, answers)
     display(report(result, label))
     if result.status != "passed":
         raise CheckFailed(
@@ -126,6 +139,23 @@ def check(exercise_id: str) -> None:
     test_cell = lab.released.cell(f"{exercise.id}-test")
     if test_cell and (debrief := test_cell.metadata.get("debrief")):
         display(Markdown(debrief))
+
+
+def _heading(lab: Lab, exercise: Exercise) -> str:
+    """The last Markdown heading above the exercise's test cell, without its points."""
+    above = takewhile(lambda cell: cell.id != f"{exercise.id}-test", lab.released.cells)
+    text = "\n".join(cell.source for cell in above if cell.kind == "markdown")
+    return [exercise.id, *re.findall(r"^##+ (.+?)(?: \(\d+ points?\))?$", text, re.M)][-1]
+
+
+def scorecard() -> None:
+    """Draw every exercise's verdict for the answers that you ran last. Unchanged ones are not judged again."""
+    lab = _sitting.lab
+    if _under_nbgrader():
+        return
+    answers = _sitting.answers()
+    lines = [(_heading(lab, one), _sitting.verdict(one, answers, reuse=True)) for one in lab.exercises]
+    display(draw_scorecard(lab.title, lines))
 
 
 def hint(exercise_id: str) -> None:

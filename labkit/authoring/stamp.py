@@ -12,6 +12,7 @@ from ..runner.notebooks import marker
 
 KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 STARTER = re.compile(r"# starter: ([\w-]+)")
+_ALTERNATIVE = re.compile(r"# alternative: ([\w-]+)")
 _TEST = re.compile(r'check\("([\w-]+)"\)')
 
 
@@ -52,6 +53,9 @@ def stamp_solution(notebook: NotebookNode, name: str, lab: Lab) -> NotebookNode:
         if starter := STARTER.match(cell.source):
             cell.id = f"{starter[1]}-starter"
             _tag(cell, "starter")
+        elif alternative := _ALTERNATIVE.match(cell.source):
+            cell.id = f"{alternative[1]}-alternative"
+            _tag(cell, "solution-only")
         elif answer := marker(cell.source):
             _grade(cell, answer, solution=True)
         elif (test := _TEST.fullmatch(cell.source.strip())) and test[1] in points:
@@ -65,6 +69,7 @@ def stamp_solution(notebook: NotebookNode, name: str, lab: Lab) -> NotebookNode:
             _grade(cell, "setup")
     wanted = {"setup", *(f"{one}-test" for one in points), *(["written"] if lab.written else [])}
     wanted |= {cell + end for one in lab.exercises for cell in one.cells for end in ("", "-starter")}
+    wanted |= {cell.id for cell in notebook.cells if cell.id.endswith("-alternative")}
     found = Counter(cell.id for cell in notebook.cells)
     if faults := sorted(cell_id for cell_id in wanted if found[cell_id] != 1):
         raise CourseError(f"The solution of {name} needs exactly one cell for each of: {', '.join(faults)}.")

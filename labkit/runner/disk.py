@@ -29,6 +29,29 @@ class Table:
         return list(dict.fromkeys(found))
 
 
+@dataclass(frozen=True)
+class Copy:
+    """Where a text is kept: in `count` rows of a column, or lines of a file that is no database.
+
+    A copy that is not `live` is in the file's bytes and in no row: deleted, but not yet overwritten.
+    """
+
+    file: str
+    table: str = ""
+    column: str = ""
+    count: int = 0
+
+    @property
+    def live(self) -> bool:
+        return self.count > 0
+
+    @property
+    def place(self) -> str:
+        if not self.live:
+            return "its bytes, though no row holds it"
+        return f"{self.table}.{self.column}" if self.table else "its lines"
+
+
 def files_in(folder: Path) -> list[Path]:
     if folder.is_symlink():
         return []
@@ -51,7 +74,8 @@ def files_holding(folder: Path, text: str) -> list[str]:
     if another process is going to open it.
     """
     forms = [form.encode() for form in spellings(text)]
-    contents = ((path, _read(path)) for path in files_in(folder))
+    # A -shm file holds no text, and Windows refuses to read one that is in use.
+    contents = ((path, _read(path)) for path in files_in(folder) if not path.name.endswith("-shm"))
     return [path.relative_to(folder).as_posix() for path, data in contents if any(f in data for f in forms)]
 
 
@@ -86,6 +110,19 @@ def read_tables(folder: Path) -> list[Table]:
             lines = _read(path).decode(errors="replace").splitlines()[:MAX_ROWS]
             tables.append(Table(file, "", [{"line": line} for line in lines]))
     return tables
+
+
+def copies_in(folder: Path, text: str, tables: list[Table] | None = None) -> list[Copy]:
+    """Every place below `folder` that holds `text`. Pass `tables` if you have already read them."""
+    forms, copies = spellings(text), []
+    for table in read_tables(folder) if tables is None else tables:
+        for column in table.columns_holding(text):
+            count = sum(any(form in str(row[column]) for form in forms) for row in table.rows)
+            copies.append(Copy(table.file, table.name, column if table.name else "", count))
+    live = {copy.file for copy in copies}
+    return copies + [
+        Copy(file) for file in files_holding(folder, text) if file.removesuffix("-wal") not in live
+    ]
 
 
 def unpack(value: Any) -> Any:
