@@ -1,0 +1,88 @@
+"""The capstone: both solutions score 30, a broken layer loses its line, and the scorecard shows it."""
+
+import pytest
+from IPython.core.interactiveshell import InteractiveShell
+
+from labkit import lab as commands
+from labkit.content import solution_path
+from labkit.runner.judge import judge
+from labkit.runner.labs import load_lab
+from labkit.runner.notebooks import read_notebook
+from labkit.runner.program import Cell
+from labkit.views.report import report
+
+AGNO, SDK = "assistant", "assistant-alternative"
+
+# A solution, an edit to it, and the lines that it loses. Every layer leans on the ids, so that fault spreads.
+BREAKS = [
+    (SDK, "SQLiteSession(thread_id, path)", 'SQLiteSession("chat", path)', ["ids", "memory", "trace"]),
+    (AGNO, "file.unlink()", "pass", ["storage"]),
+    (SDK, " or NOT_A_MEMORY.search(text)", "", ["memory"]),
+    (AGNO, "fc.call_id)", "str(time.time_ns()))", ["resume"]),
+    (SDK, "len(fitting(turns, room))", "len(turns)", ["context"]),
+    (AGNO, "now - TRACE_DAYS * DAY", "now - THREAD_DAYS * DAY", ["trace"]),
+]
+
+
+def source_of(cell_id):
+    return read_notebook(solution_path("lab21")).cell(cell_id).source
+
+
+def lines_lost(source, seed):
+    """The report on each line that `source` fails."""
+    lab = load_lab("lab21")
+    results = (judge(lab, one, {"assistant": Cell("the cell", source)}, seed=seed) for one in lab.exercises)
+    return {result.id: report(result).text for result in results if not result.score}
+
+
+@pytest.mark.parametrize("cell_id", [AGNO, SDK])
+def test_lab21_solution_scores_thirty(cell_id, seeds):
+    for seed in seeds:
+        assert lines_lost(source_of(cell_id), seed) == {}
+
+
+@pytest.mark.parametrize(("cell_id", "old", "new", "lost"), BREAKS, ids=[one[3][0] for one in BREAKS])
+def test_lab21_broken_layer_loses_its_line(cell_id, old, new, lost, seeds):
+    assert old in source_of(cell_id)
+    for seed in seeds:
+        assert list(lines_lost(source_of(cell_id).replace(old, new), seed)) == lost
+
+
+def test_lab21_release_holds_neither_solution():
+    code = "\n".join(cell.source for cell in load_lab("lab21").released.cells if cell.kind == "code")
+    assert "from openai import" in code
+    assert "from agno" not in code
+    assert "from agents" not in code
+
+
+def test_lab21_scorecard_judges_each_version_of_the_answer_once(monkeypatch, tmp_path):
+    shell, shown, judged = InteractiveShell(), [], []
+    sitting = commands._Sitting()
+    sitting.open_lab = load_lab("lab21")
+
+    def counting_judge(lab, exercise, answers):
+        judged.append(exercise.id)
+        return judge(lab, exercise, answers)
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(commands, "_sitting", sitting)
+    monkeypatch.setattr(commands, "get_ipython", lambda: shell)
+    monkeypatch.setattr(commands, "display", shown.append)
+    monkeypatch.setattr(commands, "judge", counting_judge)
+    history = shell.history_manager.input_hist_raw
+    lines = [exercise.id for exercise in sitting.lab.exercises]
+
+    history.append(sitting.lab.released.cell("assistant").source)
+    with pytest.raises(commands.CheckFailed):
+        commands.check("ids")
+    commands.scorecard()
+    commands.scorecard()
+    assert judged == lines
+    assert "0 of 30 points" in shown[-1].text
+    assert "5. Is context within budget?  Unchanged, 0 of 5" in shown[-1].text
+
+    history.append(source_of(AGNO).replace("file.unlink()", "pass"))
+    commands.scorecard()
+    assert judged == lines * 2
+    assert "25 of 30 points" in shown[-1].text
+    assert "asked to be forgotten" in shown[-1].html
