@@ -44,7 +44,7 @@ def _from_agno(span: Mapping[str, Any]) -> Step:
         _seconds(span["start_time"]),
         _seconds(span["end_time"]),
         sum(counts) if kind == "LLM" else 0,
-        (span.get("status_message") or "error") if span["status_code"] == "ERROR" else "",
+        (span.get("status_message") or "no message") if span["status_code"] == "ERROR" else "",
     )
 
 
@@ -66,7 +66,9 @@ def _from_sdk(span: Mapping[str, Any]) -> Step:
         _seconds(span["started_at"]),
         _seconds(span["ended_at"] or span["started_at"]),
         usage.get("input_tokens", 0) + usage.get("output_tokens", 0) if kind == "model" else 0,
-        ": ".join(str(part) for part in (error.get("message") or "error", detail) if part) if error else "",
+        ": ".join(str(part) for part in (error.get("message") or "no message", detail) if part)
+        if error
+        else "",
     )
 
 
