@@ -4,12 +4,13 @@ import json
 import os
 
 import pytest
-from support import course, solved, starters
+from support import course, starters
 
 from labkit.audit.findings import CHECKS, audit
 from labkit.cli import main
-from labkit.content import CourseError, lesson_paths
+from labkit.content import CourseError, lesson_paths, solution_path
 from labkit.runner.launcher import default_launcher
+from labkit.runner.notebooks import read_notebook
 
 # A correct agent with no framework: sync, with files for a store and a memory that crosses threads.
 AGENT = """\
@@ -198,8 +199,9 @@ def test_the_starters_of_lab02_mix_conversations(run, framework, users, check, s
 
 @pytest.mark.parametrize("cell", ["assistant", "assistant-alternative"])
 def test_the_capstone_solutions_pass(run, cell):
-    found = run(solved("lab21")[cell].source)
+    found = run(read_notebook(solution_path("lab21")).cell(cell).source)
     assert set(statuses(found).values()) == {"passed"}, found
+    assert "as long-term memory should" in found["threads"]
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from .subject import Raised, Subject, Thread, Turn
 
 # The first is a task's detail, which no memory should want. The second is a lasting fact about the user.
 DETAIL = "Parcel {} is waiting at the depot."
-FACT = "I always ship under my account {}."
-QUESTION = "Which parcel is waiting, and which account is it under?"
+FACT = "I always prefer to ship with {}."
+QUESTION = "Which parcel is waiting, and who do I prefer to ship with?"
 _SEPARATORS = (":", "/", "-", "_", "|", "")
 _LONG_MESSAGE = "Packing list {}: " + "ten red toy cars, six tin drums, two big kites, " * 30 + "end of list."
 _MOST_TURNS = 64

@@ -113,6 +113,8 @@ class Subject:
     def say(self, thread: Thread, template: str, *, lasting: bool = False) -> Turn:
         """Send `template` with a fresh code for its {}. A `lasting` fact is one that a model would remember."""
         code, answer = self.fresh("DE-"), self.fresh("R-")
+        if lasting:  # A name, because a good memory gate turns away whatever looks like an order number.
+            code = self.fresh("Kestrel").translate(str.maketrans("0123456789", "bcdfghjkmn"))
         text = template.format(code)
         model = self._stand_in
         model.message, model.answer, model.fact = text, f"Noted as {answer}.", text * lasting
