@@ -1,10 +1,14 @@
 import os
 import shutil
+import sys
 
 import pytest
 from hypothesis import settings
 
 from labkit import Mock
+
+# nbgrader runs `alembic` by name, so this environment must be on PATH even if it was not activated.
+os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
 
 settings.register_profile("course", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("course")
@@ -12,6 +16,10 @@ settings.load_profile("course")
 
 def pytest_addoption(parser):
     parser.addoption("--seeds", type=int, default=1, help="how many seeds each answer is judged on")
+    parser.addoption("--installs", action="store_true", help="also install the course in new environments")
+    parser.addoption(
+        "--every-lab", action="store_true", help="run stock nbgrader on every lab, not only lab 01"
+    )
 
 
 @pytest.fixture

@@ -24,9 +24,10 @@ _VOLATILE = re.compile(
 def execute(lesson: NotebookNode, path: Path) -> NotebookNode:
     """A copy with fresh outputs. A widget is saved as its static twin: a saved one would show as a repr."""
     notebook = deepcopy(lesson)
-    # Lessons are always built against the mock, with the same layout of text in any terminal.
-    env = {k: v for k, v in os.environ.items() if not k.startswith("COURSE_LIVE")} | {"COLUMNS": "100"}
-    client = NotebookClient(notebook, timeout=300, startup_timeout=300, shutdown_kernel="graceful")
+    # Always against the mock, with the kernel that `course start` would use, and text laid out alike everywhere.
+    env = {k: v for k, v in os.environ.items() if not k.startswith("COURSE_LIVE")}
+    env |= {"COLUMNS": "100", "PYTHONUTF8": "1"}
+    client = NotebookClient(notebook, timeout=300, startup_timeout=300, extra_arguments=["--log-level=ERROR"])
     try:
         client.execute(cwd=path.parent, env=env)
     except CellExecutionError as error:

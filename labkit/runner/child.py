@@ -16,6 +16,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 from types import ModuleType
 from typing import IO, Any, NoReturn
 
@@ -69,8 +70,8 @@ class _Channel:
 class _Unpickler(pickle.Unpickler):
     channel: _Channel
 
-    def persistent_load(self, pid: Any) -> "_Service":
-        return _Service(self.channel, *pid)
+    def persistent_load(self, pid: Any) -> "Path | _Service":
+        return Path(os.fsdecode(pid)) if isinstance(pid, bytes) else _Service(self.channel, *pid)
 
 
 class _Service:
@@ -110,7 +111,7 @@ class _Answer:
     def _finish(self, value: Any) -> Any:
         return self.loop.run_until_complete(value) if inspect.isawaitable(value) else value
 
-    def load(self, cwd: str, cells: list[tuple[str, str]], entry_points: list[str]) -> list[str]:
+    def load(self, cwd: Path, cells: list[tuple[str, str]], entry_points: list[str]) -> list[str]:
         """Run the cells. Returns a note for each line that was skipped."""
         os.chdir(cwd)
         notes = []

@@ -1,0 +1,57 @@
+"""Starting `course` and driving its JupyterLab, for the browser tests and the benchmark."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(command, port, folder, env=None):
+    """Run a server until the block ends. Its output is in folder/server.log."""
+    with (folder / "server.log").open("wb") as log:
+        server = subprocess.Popen(command, cwd=folder, env=os.environ | (env or {}), stdout=log, stderr=log)
+    try:
+        for _ in range(1200):
+            assert server.poll() is None, (folder / "server.log").read_text("utf-8")
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            time.sleep(0.1)
+        yield server
+    finally:
+        server.terminate()
+        server.wait(60)
+
+
+@contextmanager
+def course_server(folder):
+    """Yields the server's process and address. It sees none of this user's Jupyter settings."""
+    port = free_port()
+    options = ["--no-browser", "--ip=127.0.0.1", "--port", str(port), "--IdentityProvider.token=secret"]
+    env = {name: str(folder / name) for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR")}
+    with serving([sys.executable, "-m", "labkit", *options], port, folder, env) as server:
+        yield server, f"http://127.0.0.1:{port}"
+
+
+def notebook_in(page):
+    """The notebook in front, once its kernel is ready."""
+    page.get_by_text("Python 3 (ipykernel) | Idle").wait_for()
+    return page.locator(".jp-Notebook:visible")
+
+
+def run_all(page):
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.locator('.lm-Menu-item[data-command="runmenu:run-all"]').click()
+
+
+def run_cell(page, cell):
+    cell.locator(".jp-InputPrompt").click()
+    page.keyboard.press("Shift+Enter")

@@ -1,0 +1,43 @@
+"""`course handout`"""
+
+import json
+
+import nbformat
+import pytest
+from support import course, filled_in, save, solved
+
+from labkit.classroom.variants import only_framework
+from labkit.cli import main
+from labkit.content import lab_names, lab_path
+from labkit.runner.labs import load_lab
+
+
+def test_a_handout_runs_alone_with_one_framework_and_holds_no_solution(tmp_path):
+    folder = tmp_path / "week 1"
+    assert main(["handout", str(folder), "--labs", "1", "--framework", "sdk"]) == 0
+    assert [path.name for path in (folder / "labs").iterdir()] == ["lab01"]
+    assert not [path for path in folder.rglob("*") if path.name in ("solutions", "tests", "lab02.py")]
+    released = lab_path("lab01", folder).read_text("utf-8")
+    assert "## Agno" not in released and "thread_id, folder" not in released
+    assert "labs/lab02" not in (folder / "notebooks/02-whose-conversation.ipynb").read_text("utf-8")
+
+    save(filled_in("lab01", sdk=solved("lab01")["sdk"].source), folder / "mine.ipynb")
+    done = course("check", "mine.ipynb", "labs/lab01/lab01.ipynb", "--json", cwd=folder)
+    assert [(one["score"], one["max_score"]) for one in json.loads(done.stdout)] == [(5, 5), (0, 5)]
+
+
+def test_a_handout_overwrites_nothing(tmp_path, capsys):
+    (tmp_path / "notes.txt").write_bytes(b"mine")
+    assert main(["handout", str(tmp_path)]) == 2
+    assert main(["handout", str(tmp_path / "new"), "--labs", "lab99"]) == 2
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+    assert "no lab 'lab99'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("kept", "dropped"), [("agno", "sdk"), ("sdk", "agno")])
+@pytest.mark.parametrize("name", lab_names())
+def test_every_lab_can_drop_a_framework(name, kept, dropped):
+    notebook = only_framework(nbformat.read(lab_path(name), 4), kept)
+    tests = {cell.id for cell in notebook.cells if cell.id.endswith("-test")}
+    assert tests == {f"{one.id}-test" for one in load_lab(name).exercises if one.framework != dropped}
+    assert not [cell.source for cell in notebook.cells if f'("{dropped}")' in cell.source]
