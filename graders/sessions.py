@@ -137,7 +137,7 @@ def _brief(value: Any, items: list[Json]) -> str:
 def rows_of(outcome: Outcome, items: list[Json]) -> list[dict[str, object]]:
     """A table of the steps, up to the first difference."""
     end = None if outcome.first_difference is None else outcome.first_difference + 1
-    return [
+    rows: list[dict[str, object]] = [
         {
             "session": name,
             "call": f"{method}({', '.join(_brief(one, items) for one in arguments)})",
@@ -147,7 +147,8 @@ def rows_of(outcome: Outcome, items: list[Json]) -> list[dict[str, object]]:
         for (name, method, arguments), expected, found in zip(
             outcome.steps, outcome.expected, outcome.found, strict=True
         )
-    ][:end]
+    ]
+    return rows[:end]
 
 
 def legend(outcome: Outcome, items: list[Json]) -> str:
