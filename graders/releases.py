@@ -41,7 +41,7 @@ RELEASES = [
     Release("looks the order up twice", calls=("order", "order", "country")),
     Release("has a tool that fails, and answers anyway", courier_down=True),
     Release("makes one more model call, a small one", screens=True),
-    Release("has much longer instructions", rules=41),
+    Release("has much longer instructions", rules=43),
     Release("skips the rules when it is asked in Chinese", chinese_calls=("order",)),
 ]
 
