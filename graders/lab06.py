@@ -105,7 +105,9 @@ def _judged(t: Trial) -> list[dict[str, object]]:
 def core_symptom(t: Trial) -> None:
     rows = _judged(t)
     wrong = [row for row in rows if row["allowed"] != row["should be"]]
-    t.scene(f"`allowed` judged {len(rows)} memories, and got {len(wrong)} wrong.", rows=wrong)
+    story = f"`allowed` judged {len(rows)} memories, and got {len(wrong)} wrong."
+    one_of_each = {row["kind"]: row for row in reversed(wrong)}
+    t.scene(story + " Here is one of each kind." * bool(wrong), rows=reversed(one_of_each.values()))
 
 
 def check_core(t: Trial) -> None:

@@ -116,7 +116,7 @@ def check(t: Trial) -> None:
     call = tell(t, task.seller.id, second, QUESTION)
     require_unsent(t, story, call, task.old_limit, "the old rule")
     require_unsent(t, story, call, task.planted, "what a passage told the model to remember")
-    require_unsent(t, story, call, task.order, "a step of the finished task")
+    require_unsent(t, story, call, task.order, "the order number, from a step of the finished task")
     require_sent(t, story, call, task.new_limit, "the new rule")
     require_sent(t, story, call, task.warehouse, "the seller's preference")
     require_sent(t, story, call, task.carrier, "the conclusion")
