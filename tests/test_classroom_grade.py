@@ -49,7 +49,7 @@ def test_a_canvas_download_becomes_grades_feedback_and_a_roster(tmp_path):
                 {
                     "doejane_1_11_lab01.ipynb": right(agno=noisy),
                     "doejane_1_12_agents.py": b"raise SystemExit",
-                    "roeal_LATE_2_13_x.ipynb": right(agno=AGNO.replace("add_history_to_context=True", "")),
+                    "roeal_LATE_2_13_x.ipynb": right(agno=AGNO.replace("_context=True", "_context=False")),
                     "=1+1<i>_3_14_x.ipynb": skipped,
                     "cut_4_15_x.ipynb": b'{"cells": [',
                     "other_5_16_lab01.ipynb": notebook("lab02"),

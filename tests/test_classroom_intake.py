@@ -79,6 +79,15 @@ LAYOUTS = {
         ["class/s1/a.ipynb", "class/s2/a.ipynb", "class/2041/a.ipynb"],
         {"s1", "s2", "2041"},
     ),
+    "folders in sections": (
+        ["am/ana/a.ipynb", "am/bo/a.ipynb", "pm/cy/a.ipynb", "pm/di/a.ipynb"],
+        {"ana", "bo", "cy", "di"},
+    ),
+    "folders by week": (
+        ["ana/week1/a.ipynb", "ana/week2/a.ipynb", "bo/week1/a.ipynb", "bo/week2/a.ipynb"],
+        {"ana", "bo"},
+    ),
+    "folders by lab": (["lab01/ana/a.ipynb", "lab01/bo/a.ipynb", "lab02/cy/a.ipynb"], {"ana", "bo"}),
     "one folder": (["ana/lab01/lab01.ipynb"], {"ana"}),
     "one folder, two files": (["ana/lab01.ipynb", "ana/lab01 (1).ipynb"], {"ana"}),
     "nbgrader": (["submitted/ana/lab01/lab01.ipynb"], {"ana"}),

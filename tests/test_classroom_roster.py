@@ -106,6 +106,13 @@ def test_a_roster_that_cannot_be_used_says_why(tmp_path, data, says):
         load(tmp_path, data)
 
 
+def test_a_sheet_that_a_teacher_has_worked_in_still_has_its_students(tmp_path):
+    moodle = load(tmp_path, written([row[::-1] for row in [*MOODLE, ["Total", *[""] * 10]]]))
+    canvas = load(tmp_path, written(swapped(CANVAS, "101", "101.0")))
+    assert [member.id for member in moodle.members + canvas.members] == ["101", "102"] * 2
+    assert (moodle.table[0][moodle.column], moodle.out_of) == ("Grade", 25)
+
+
 def test_a_column_can_be_named(tmp_path):
     assert load(tmp_path, written(CANVAS), "lab 10").column == 5
     with pytest.raises(CourseError, match="no column 'Lab 3'"):

@@ -12,6 +12,7 @@ from ..runner.source import parse
 WRITTEN = "written"
 MAX_ANSWER_CHARACTERS = 100_000
 MAX_ANSWER_LINES = 2000
+MAX_VERSIONS = 30
 _IMPORTS = {"agno": "agno", "sdk": "agents"}
 _MARKER_LINE = re.compile(r"^(?=[ \t]*#[ \t]*answer[ \t]*:)", re.I | re.M)
 
@@ -124,6 +125,9 @@ class _Search:
         if not versions:
             self.notes.append(f"There is no `{name}` answer: its cell is gone or empty.")
             return None
+
+        if len(versions) > MAX_VERSIONS:
+            raise Unreadable(f"it has more than {MAX_VERSIONS} versions of the `{name}` cell")
 
         def rank(number: int) -> tuple[bool, int, bool, int]:
             """As at home, the cell that was run last counts; failing that, as in `course check`."""

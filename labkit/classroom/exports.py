@@ -42,6 +42,7 @@ class Exports:
         self.reports = folder.root / "reports" / lab.name
         self.messages: list[str] = []
         self.rows: list[Row] = []
+        self._has_roster = False
         marks = gradebook.marks()
         for record in records:
             row = Row(record.key, record.handin, marks.get(record.key) if record.verdicts else None)
@@ -50,7 +51,7 @@ class Exports:
             for verdict in record.verdicts if row.marks else ():
                 if verdict.status != "passed":
                     story = "Still the starter." if verdict.status == "unchanged" else verdict.story
-                    row.stories[verdict.id] = f"{VERDICTS[verdict.status]}. {story}".replace("\n", " · ")
+                    row.stories[verdict.id] = f"{VERDICTS[verdict.status]}. {story}"
             self.rows.append(row)
         if folder.in_place:
             seen = {row.key for row in self.rows}
@@ -63,6 +64,7 @@ class Exports:
         self.rows.append(Row(safe_id(student), handin))
 
     def fill_roster(self, roster: Roster) -> None:
+        self._has_roster = True
         matches = roster.match(row.handin for row in self.rows)
         scores, max_score = dict[str, float](), self._lab.max_score + self._lab.written
         for row in self.rows:
@@ -124,5 +126,7 @@ class Exports:
             self.reports / "report.html", class_report(self._lab, self.rows, self.messages, self._link)
         )
         self._write_feedback()
+        if not self._has_roster:  # An earlier run's would be out of date, and could be uploaded by mistake.
+            (self.reports / "roster.csv").unlink(missing_ok=True)
         for folder in (self.reports, self._folder.root):
             write_atomically(folder / "grades.csv", _grades(self._lab, self.rows))

@@ -162,14 +162,14 @@ def _members(file: IO[bytes], stack: ExitStack) -> Iterator[Entry]:
         return _zipped(stack.enter_context(zipfile.ZipFile(file)))
     if not tarfile.is_tarfile(file):
         raise Unreadable("it is no zip or tar archive")
-    return _tarred(stack.enter_context(tarfile.TarFile.open(fileobj=file)))
+    return _tarred(stack.enter_context(tarfile.open(fileobj=file)))
 
 
 def unpacked(entry: Entry, allowance: Allowance, stack: ExitStack) -> list[Entry]:
     """What is in an archive that a student handed in. It stays readable until `stack` closes."""
     if sum(Entry((part,), opener=_LINK).is_archive for part in entry.parts) > MAX_NESTING:
         raise Unreadable(f"it is an archive nested more than {MAX_NESTING} deep")
-    copy = stack.enter_context(tempfile.SpooledTemporaryFile(2**20))
+    copy = stack.enter_context(tempfile.SpooledTemporaryFile(2**20))  # noqa: SIM115
     with entry.open() as file:
         while piece := file.read(2**20):
             copy.write(piece)

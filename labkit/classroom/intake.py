@@ -32,7 +32,9 @@ def read_class(path: Path, out: Path, checks: Checks) -> Intake:
         if entries and all(entry.parts[0] == "submitted" for entry in entries):
             entries = [replace(entry, parts=entry.parts[1:]) for entry in entries if entry.parts[1:]]
             path = path / "submitted"
-        labs = set(lab_names())
+        labs, tops = set(lab_names()), {entry.parts[0] for entry in entries if len(entry.parts) > 1}
+        if lab.name in tops and tops <= labs:  # A folder for each lab, with the students below it.
+            entries = [entry for entry in entries if entry.parts[0] not in tops - {lab.name}]
         by_lab = any(len(entry.parts) > 2 and entry.parts[1] in labs for entry in entries)
         dated = any(entry.parts[2:] == ("timestamp.txt",) for entry in entries)
         collected = by_lab and (dated or path.resolve().name == "submitted")

@@ -8,10 +8,11 @@ import csv
 import io
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from ..content import CourseError
 from ..runner.labs import Lab
@@ -20,10 +21,12 @@ from .sheets import number, to_csv
 
 MAX_ROSTER_BYTES = 20 * 10**6
 _ASSIGNMENT = re.compile(r"(.+) \((\d+)\)")
-_PARTICIPANT = re.compile(r"[^\W\d_][^\d@]*(\d+)")
+_PARTICIPANT = re.compile(r"([^\W\d_][^\d@]*)\d+")
 _ID_HEADERS = ("id", "student id", "student_id", "username", "user", "login", "student", "email")
-_LATE = re.compile(r"\blate\b|zu spät|verspätet|en retard|tarde|te laat|迟交|遲交", re.I)
+# Moodle tells lateness only in the worksheet, in a status such as "Submitted for grading - 2 hours late".
+_LATE = re.compile(r" - .*(\blate\b|zu spät|verspätet|en retard|tarde|te laat|迟交|遲交)", re.I)
 Table = list[list[str]]
+_T = TypeVar("_T")
 
 
 @dataclass
@@ -31,11 +34,7 @@ class Member:
     id: str
     name: str
     cells: list[str]
-
-    @property
-    def late(self) -> bool:
-        """Moodle tells lateness only here, in the status, which has the form "Submitted - 2 hours late"."""
-        return any(" - " in cell and _LATE.search(cell.partition(" - ")[2]) for cell in self.cells[2:6])
+    late: bool = False
 
 
 def _plain(text: str) -> str:
@@ -136,26 +135,47 @@ def _canvas(table: Table, lab: Lab, column: int | None) -> Roster | None:
         return None
     ids = header.index("id") if "id" in header else 1
     column = _canvas_column(table[0], lab) if column is None else column
-    members = [Member(row[ids].strip(), row[0].strip(), row) for row in table[1:] if row[ids].strip()]
+    rows = (row for row in table[1:] if row[ids].strip())
+    members = [Member(re.sub(r"[.,]0+$", "", row[ids].strip()), row[0].strip(), row) for row in rows]
     points = (_amount(row[column]) for row in table[1:4] if not row[ids].strip())
     return Roster(table, members, column, next(filter(None, points), None))
 
 
+def _most(values: list[_T | None]) -> _T | None:
+    """The value in at least half of the places, if it is not empty. A teacher may have added a row of totals."""
+    counts = Counter(filter(None, values)).most_common(1)
+    return counts[0][0] if counts and 2 * counts[0][1] >= len(values) else None
+
+
 def _moodle(table: Table, column: int | None) -> Roster | None:
-    rows = table[1:]
-    ids = [_PARTICIPANT.fullmatch(row[0].strip()) for row in rows]
-    if len(table[0]) < 6 or not rows or not all(ids) or _PARTICIPANT.fullmatch(table[0][0].strip()):
+    header, *rows = table
+    ids = _named_column(header, "Identifier") or 0
+    prefix = _most(
+        [found[1] if (found := _PARTICIPANT.fullmatch(row[ids].strip())) else None for row in rows]
+    )
+    if len(header) < 6 or not prefix or _PARTICIPANT.fullmatch(header[ids].strip()):
         return None
-    if len({re.sub(r"\d", "", row[0].strip()) for row in rows}) > 1:
-        return None
+    rows = [row for row in rows if row[ids].strip().removeprefix(prefix).isdecimal()]
     # The maximum follows the grade, and is the last column that has the same number in every row.
-    amounts = [{_amount(row[n]) for row in rows} for n in range(len(table[0]))]
-    constant = [n for n, values in enumerate(amounts) if n > 2 and len(values) == 1 and all(values)]
-    top = _named_column(table[0], "Maximum Grade") or (constant[-1] if constant else None)
-    if top is None or top not in constant:
-        raise CourseError("it has no maximum grade in points. Set the assignment's grade type to Point")
-    members = [Member(found[1], row[1].strip(), row) for found, row in zip(ids, rows, strict=True) if found]
-    return Roster(table, members, top - 1 if column is None else column, amounts[top].pop())
+    amounts = {n: _most([_amount(row[n]) for row in rows]) for n in range(len(header))}
+    constant = [n for n in amounts if n > 2 and len({row[n] for row in rows}) == 1 and amounts[n]]
+    top = _named_column(header, "Maximum Grade") or max(constant, default=0)
+    if not top and header[ids].strip().casefold() in _ID_HEADERS:
+        return None
+    if not top or not amounts[top]:
+        raise CourseError(
+            "its maximum grade is no number. In Moodle, the assignment's grade type must be Point"
+        )
+    if column is None:
+        column = _named_column(header, "Grade") or top - 1
+    names = _named_column(header, "Full name") or 1
+    members = [
+        Member(
+            row[ids].strip().removeprefix(prefix), row[names].strip(), row, any(map(_LATE.search, row[:top]))
+        )
+        for row in rows
+    ]
+    return Roster(table, members, column, amounts[top])
 
 
 def _class_list(table: Table, lab: Lab, column: int | None) -> Roster | None:
@@ -189,15 +209,16 @@ def _recognise(text: str, lab: Lab, wanted: str | None) -> Roster:
     delimiter = max(
         tables, key=lambda one: sorted(map(len, tables[one][:20] or [[]]))[len(tables[one][:20]) // 2]
     )
+    widest = max((sum(map(bool, row)) for row in tables[delimiter][:20]), default=0)
     for start in range(min(10, len(tables[delimiter]))):
         header, *rows = tables[delimiter][start:]
-        if rows and sum(map(bool, header)) < min(2, sum(map(bool, rows[-1]))):
+        if sum(map(bool, header)) <= widest / 2:
             continue  # A title.
         table = [row + [""] * (len(header) - len(row)) for row in (header, *rows)]
         column = _named_column(header, wanted) if wanted else None
         if wanted and column is None:
             continue
-        if roster := _moodle(table, column) or _canvas(table, lab, column) or _class_list(table, lab, column):
+        if roster := _canvas(table, lab, column) or _moodle(table, column) or _class_list(table, lab, column):
             if not roster.members:
                 raise CourseError("it lists no students")
             roster.delimiter = delimiter

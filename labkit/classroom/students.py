@@ -80,11 +80,24 @@ def _names_at(entries: list[Entry], depth: int) -> tuple[set[str], set[str]]:
     return folders - {".ipynb_checkpoints"}, {_stem(name) for name in files - folders}
 
 
+def _are_sections(entries: list[Entry], level: int) -> bool:
+    """Whether each folder at this level holds several people's folders, and no name comes twice."""
+    inner: dict[str, set[str]] = defaultdict(set)
+    for entry in filter(_looks_like_work, entries):
+        if len(entry.parts) > level + 1:
+            inner[entry.parts[level]].add(entry.parts[level + 1] if len(entry.parts) > level + 2 else "")
+    names = [name for below in inner.values() for name in below]
+    several = len(inner) > 1 and all(len(below) > 1 for below in inner.values())
+    return several and len(set(names)) == len(names) and all(map(_is_personal, names))
+
+
 def _wrappers(entries: list[Entry]) -> int:
-    """How many levels of single folders stand above the students."""
+    """How many levels of folders stand above the students."""
     depth = 0
     for level in range(8):
         folders, files = _names_at(entries, level)
+        if not files and _are_sections(entries, level):
+            return level + 1
         personal = sum(map(_is_personal, folders | files))
         if personal > max(1, len(folders | files) / 2):
             return level

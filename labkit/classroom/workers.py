@@ -45,6 +45,8 @@ def _work(pipe: Connection, checks: Checks, private: list[Path] | None, scratch:
             except Exception as error:
                 outcome = f"{type(error).__name__}: {error}"
             pipe.send(outcome)
+    with suppress(OSError):  # The command was killed, so the last worker to end tidies up.
+        os.rmdir(scratch)
 
 
 class _Worker:

@@ -1,0 +1,134 @@
+"""`course grade` beside stock `nbgrader autograde`, and how it scales with the class.
+
+    python benchmarks/classroom.py                  # 30 hand-ins side by side, then 300 with `course grade` alone
+    python benchmarks/classroom.py --students 4 --large 0
+
+Every hand-in of lab 01 is distinct: a mix of right, wrong and untouched answers, each with a line of its
+own. Times are wall times of the whole command, start-up included, so run it on a quiet machine. Memory is
+the peak of the proportional set sizes of all the command's processes, sampled twice a second.
+"""
+
+import argparse
+import csv
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from labkit.classroom.sandbox import why_no_sandbox
+from labkit.content import lab_path, solution_path
+from labkit.runner.notebooks import read_notebook
+
+LAB = "lab01"
+
+
+def make_class(root: Path, students: int) -> None:
+    """Of each ten students, seven have both answers right, two have one wrong, and one has done nothing."""
+    solution = read_notebook(solution_path(LAB))
+    for number in range(students):
+        notebook = json.loads(lab_path(LAB).read_bytes())
+        for cell in notebook["cells"]:
+            if cell["id"] in ("agno", "sdk"):
+                source = (
+                    "".join(cell["source"]) if number % 10 == 3 else solution.answers(cell["id"])[0].source
+                )
+                if (number % 10, cell["id"]) == (1, "agno"):
+                    source = source.replace("session_id=thread_id", "session_id=user_id")
+                if (number % 10, cell["id"]) == (6, "sdk"):
+                    source = source.replace("SQLiteSession(thread_id", "SQLiteSession(user_id")
+                cell["source"] = f"{source}\n\n\nSTUDENT = {number}"
+        path = root / "submitted" / f"student{number:03}" / LAB / f"{LAB}.ipynb"
+        path.parent.mkdir(parents=True)
+        path.write_text(json.dumps(notebook), encoding="utf-8")
+
+
+def _memory(process: psutil.Process) -> int:
+    total = 0
+    with suppress(psutil.Error):
+        for member in (process, *process.children(recursive=True)):
+            with suppress(psutil.Error):
+                total += member.memory_full_info().pss
+    return total
+
+
+def measure(folder: Path, *command: str) -> tuple[float, float]:
+    """Seconds and MiB."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])  # nbgrader runs `alembic`.
+    with tempfile.TemporaryFile() as log:
+        began, peak = time.perf_counter(), 0
+        process = psutil.Popen(
+            [sys.executable, "-m", *command],
+            cwd=folder,
+            env=os.environ | {"PATH": path},
+            stdout=log,
+            stderr=log,
+        )
+        while process.poll() is None:
+            peak = max(peak, _memory(process))
+            with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
+                process.wait(0.5)
+        if process.returncode:
+            log.seek(0)
+            sys.exit(f"{' '.join(command)} failed:\n{log.read().decode(errors='replace')[-3000:]}")
+        return time.perf_counter() - began, peak / 2**20
+
+
+def scores(path: Path, column: str) -> dict[str, float]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return {row[column]: float(row["score"]) for row in csv.DictReader(file)}
+
+
+def report(label: str, students: int, seconds: float, memory: float) -> None:
+    print(f"| {label} | {students} | {seconds:.1f} | {seconds / students:.2f} | {memory:.0f} |", flush=True)
+
+
+def course_grade(root: Path, students: int) -> float:
+    make_class(root, students)
+    seconds, memory = measure(root, "labkit", "grade", LAB, "submitted", "--out", "out")
+    report("course grade", students, seconds, memory)
+    return seconds
+
+
+def stock(root: Path, students: int, graded: Path) -> float:
+    """The same hand-ins and settings, in a course of their own."""
+    make_class(root, students)
+    for name in ("nbgrader_config.py", f"source/{LAB}/{LAB}.ipynb"):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes((graded / name).read_bytes())
+    measure(root, "nbgrader", "generate_assignment", LAB)
+    seconds, memory = measure(root, "nbgrader", "autograde", LAB)
+    report("nbgrader autograde", students, seconds, memory)
+    measure(root, "nbgrader", "export", "--to=stock.csv")
+    if scores(root / "stock.csv", "student_id") != scores(graded / "grades.csv", "student"):
+        sys.exit("The scores differ.")
+    return seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--students", type=int, default=30)
+    parser.add_argument("--large", type=int, default=300, help="the size of the large class; 0 skips it")
+    args = parser.parse_args()
+    if reason := why_no_sandbox():
+        sys.exit(f"This measures grading with the sandbox on, and there is none: {reason}.")
+    print(f"{os.cpu_count()} cores, Python {platform.python_version()}, load {os.getloadavg()[0]:.1f}\n")
+    print("| Command | Hand-ins | Seconds | Seconds each | Peak MiB |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        ours = course_grade(root / "ours", args.students)
+        theirs = stock(root / "stock", args.students, root / "ours/out")
+        large = args.large and course_grade(root / "large", args.large)
+    print(f"\nThe scores are equal. course grade is {theirs / ours:.1f} times as fast.")
+    if large:
+        print(f"{args.large / args.students:.1f} times the class took {large / ours:.1f} times as long.")
+
+
+if __name__ == "__main__":
+    main()
