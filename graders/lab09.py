@@ -96,7 +96,7 @@ def check(t: Trial) -> None:
     research.require("The first task went on to a second source.", thread, task, second)
     story = "A new task began in the first task's thread."
     request = research.require(story, thread, sibling, source)
-    if not request.count(f"Check {second}.", "user"):
+    if f"Check {second}." not in request:
         expected = "the thread's previous turn in the request, whichever task it was for"
         t.fail(story, expected=expected, found="the conversation began again", request=request)
 

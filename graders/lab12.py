@@ -79,9 +79,8 @@ def symptom(t: Trial) -> None:
     told = (
         "the process was killed" if first.killed else f"never reached the bank: {first.error or first.value}"
     )
-    t.scene(story, first_try=told, second_try=str(second.error or second.value), rows=office.ledger())
-    if not office.desk.payments:
-        t.scene("The bank paid nothing.")
+    retry, times = str(second.error or second.value), str(len(office.desk.payments))
+    t.scene(story, first_try=told, second_try=retry, times_paid=times, rows=office.ledger())
 
 
 def _crashes(office: Office, task: str, other: str, cents: int) -> None:
