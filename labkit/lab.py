@@ -107,7 +107,7 @@ def start_lab(name: str) -> None:
     first_time = _sitting.open_lab is None
     _sitting.open_lab = load_lab(name)
     default_launcher()
-    start()
+    start(allow_live=False)
     if first_time and (shell := get_ipython()):
         shell.events.register("pre_run_cell", _sitting.note_cell)
         if _under_nbgrader():

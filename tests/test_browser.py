@@ -60,7 +60,8 @@ def test_from_the_first_page_to_a_repaired_lab_and_back_from_a_backup(page, tmp_
 
         page.goto(f"{address}/lab/tree/notebooks/progress.ipynb?reset")
         with page.expect_download() as download:
-            notebook_in(page).get_by_role("link", name="download all your work").click()
+            notebook_in(page)
+            page.get_by_role("button", name="Download my work").click()
         backup = tmp_path / download.value.suggested_filename
         download.value.save_as(backup)
         mine = zipfile.ZipFile(backup).read("labs/lab01/lab01.ipynb")

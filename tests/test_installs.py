@@ -127,6 +127,6 @@ def test_repo2docker_accepts_binder_and_its_steps_run_a_lab(clone, tmp_path):
     assert "lab01  10/10" in run(venv / "bin/course", "progress", cwd=clone, env=env)
     with serving([venv / "bin/jupyter", "lab", "--allow-root", *server_options(port)], port, clone, env):
         assert b"00-orientation.ipynb" in fetch(port, "/")
-        assert b"labs/lab01/lab01.ipynb" in fetch(port, "/files/work/my-work.zip")
+        assert b"labs/lab01/lab01.ipynb" in fetch(port, "/lab/tree/work/notebooks/download-my-work")
         settings = json.loads(fetch(port, "/lab/api/settings/@jupyterlab/notebook-extension:tracker"))
         assert settings["schema"]["properties"]["kernelShutdown"]["default"] is True

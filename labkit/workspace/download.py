@@ -1,17 +1,19 @@
-"""A Jupyter Server extension that packs my-work.zip at the moment a link to it is followed."""
+"""A Jupyter Server extension that packs my-work.zip when "Download my work" is clicked."""
 
 import asyncio
+import re
 from pathlib import Path
 from typing import Any
 
 from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import JupyterHandler
-from jupyter_server.utils import url_path_join
-from tornado import web
+from tornado import routing, web
 
 from ..content import CourseError
 from .backup import NAME, pack
-from .files import find_workspace
+from .files import STATE_DIR
+from .jupyter import DOWNLOAD_LINK
+from .layout import DEFAULT_FOLDER
 
 
 class _Download(JupyterHandler):
@@ -19,11 +21,10 @@ class _Download(JupyterHandler):
 
     @web.authenticated
     @authorized
-    async def get(self, folder: str) -> None:
-        root = Path(self.contents_manager.root_dir).resolve()
-        workspace = find_workspace(root / folder)
-        if workspace is None or not workspace.is_relative_to(root):
-            raise web.HTTPError(404, "There is no copy of the course in this folder.")
+    async def get(self) -> None:
+        root = Path(self.contents_manager.root_dir)
+        # On Binder the server's root is the repository, and the learner's copy is below it.
+        workspace = root if (root / STATE_DIR / "jupyter").is_dir() else root / DEFAULT_FOLDER
         try:
             data = await asyncio.to_thread(pack, workspace)
         except CourseError as error:
@@ -39,5 +40,6 @@ def _jupyter_server_extension_points() -> list[dict[str, str]]:
 
 
 def _load_jupyter_server_extension(server: Any) -> None:
-    route = url_path_join(server.base_url, r"files/((?:.*/)?)my-work\.zip")
-    server.web_app.add_handlers(".*$", [(route, _Download)])
+    # The button's link is relative to whichever page is open, so this route goes before JupyterLab's own.
+    route = routing.PathMatches(f"{re.escape(server.base_url)}(?:.*/)?{DOWNLOAD_LINK}")
+    server.web_app.default_router.rules.insert(0, routing.Rule(route, _Download))

@@ -8,6 +8,13 @@ from .files import STATE_DIR, write_atomically
 
 # Without an exchange nbgrader's panels only show errors, and `check` does the job of its Validate button.
 _NBGRADER_PANELS = ("formgrader", "validate_assignment", "assignment_list", "course_list")
+DOWNLOAD_LINK = "download-my-work"
+_DOWNLOAD_BUTTON = {
+    "name": DOWNLOAD_LINK,
+    "command": "help:open",
+    "args": {"url": DOWNLOAD_LINK, "text": "Download my work", "newBrowserTab": True},
+    "rank": 60,
+}
 
 
 def write_settings(workspace: Path) -> Path:
@@ -33,6 +40,7 @@ def write_settings(workspace: Path) -> Path:
         },
         "labconfig/default_setting_overrides.json": {
             "@jupyterlab/notebook-extension:tracker": {"kernelShutdown": True},
+            "@jupyterlab/notebook-extension:panel": {"toolbar": [_DOWNLOAD_BUTTON]},
             "@jupyterlab/docmanager-extension:plugin": {
                 "autosaveInterval": 15,
                 "defaultViewers": {"markdown": "Markdown Preview"},
