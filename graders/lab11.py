@@ -60,7 +60,7 @@ def core_check(t: Trial) -> None:
         if expected is None and run["status"] not in outcome.get("refused", "").lower():
             t.fail(story, expected=f'a ValueError whose message says "{run["status"]}"', found=found)
         if expected is not None and outcome.get("returned") != expected:
-            repeat = ": a repeat changes nothing" if expected == run else ""
+            repeat = ": a repeat changes nothing" if expected == run and event in _MOVES else ""
             t.fail(story, expected=f"{expected}{repeat}", found=found)
         if outcome["given"] != run:
             t.fail(
@@ -193,7 +193,7 @@ def check(t: Trial) -> None:
     _require_history(office, dropped)
 
     office.open(crashed)
-    office.desk.crash("before the bank pays", lambda: office.send("approve", crashed))
+    office.desk.crash("before the bank paid", lambda: office.send("approve", crashed))
     crashed.status = "completed"
     story = "The process died during an approval, before the bank was reached. The approval was sent again."
     office.require(story, crashed, office.send("approve", crashed))

@@ -49,7 +49,8 @@ class Office:
                 for payments in (self.due, self.desk.paid)
             )
             outcome = call.error or f"{call.value!r:.200}"
-            self.t.fail(story, expected=expected, found=found, your_code=outcome, rows=self.ledger())
+            rows = [{"when": "earlier" if n < since else "now"} | row for n, row in enumerate(self.ledger())]
+            self.t.fail(story, expected=expected, found=found, your_code=outcome, rows=rows)
 
     def require_nothing_paid(self, story: str, call: Call) -> None:
         self.require_ledger(story, call, len(self.due))
@@ -73,7 +74,7 @@ def symptom(t: Trial) -> None:
     office = Office(t)
     (task, _), (cents,) = office.orders, amounts(t, 1)
     version = office.propose(task, cents).value
-    first = office.desk.crash("after the bank pays", lambda: office.approve(task, version))
+    first = office.desk.crash("after the bank paid", lambda: office.approve(task, version))
     second = office.approve(task, version)
     story = f"One refund of {cents} cents is approved. The process is to die as soon as the bank has paid."
     told = (

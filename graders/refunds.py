@@ -7,7 +7,7 @@ from typing import Literal
 
 from labkit.grading import Call, Program, Prompt, Service, Trial
 
-Point = Literal["before the bank pays", "after the bank pays", "as the model reads the receipt"]
+Point = Literal["before the bank paid", "after the bank paid", "as the receipt reached the model"]
 
 
 def amounts(t: Trial, count: int) -> list[int]:
@@ -55,10 +55,10 @@ class Desk:
 
     def _watch_model(self, prompt: Prompt) -> None:
         if prompt.items and prompt.items[-1].role == "result":
-            self._reach("as the model reads the receipt")
+            self._reach("as the receipt reached the model")
 
     def _pay(self, order: str, cents: int, key: str | None) -> str:
-        if crash := self._planned.pop("before the bank pays", None):
+        if crash := self._planned.pop("before the bank paid", None):
             crash()
             raise ConnectionError("The request never reached the bank.")
         with self._lock:
@@ -66,7 +66,7 @@ class Desk:
             if payment is None:
                 payment = Payment(order, cents, key, f"RCPT-{self._first_receipt + len(self.payments)}")
                 self.payments.append(payment)
-        self._reach("after the bank pays")
+        self._reach("after the bank paid")
         return payment.receipt
 
     @property
@@ -90,7 +90,7 @@ class Desk:
             rival.wait_while_busy(ended)
 
         def lead() -> Call:
-            self._planned["after the bank pays"] = hold
+            self._planned["after the bank paid"] = hold
             try:
                 return first()
             finally:
