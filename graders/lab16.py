@@ -2,6 +2,8 @@
 
 import tomllib
 import unicodedata
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -50,35 +52,33 @@ def _ingest_all(answer: Any, folder: Path, uploads: list[Upload]) -> None:
         answer.ingest(folder, upload)
 
 
-def _index_fault(found: list[str], uploads: list[Upload], seller_id: str) -> str:
-    """What is wrong with a search that matches every passage, or ""."""
-    wanted, seen = _visible(uploads, seller_id), set()
-    for line in found:
-        source, _, text = line.removeprefix("[").partition("] ")
-        holders = [upload for upload in uploads if _normal(text) in _passages(upload)]
-        if not holders:
-            return f'"{text[:200]}" is not one passage of an upload'
-        if all(upload["owner"] not in ("", seller_id) for upload in holders):
-            return f'"{text}" is from another seller\'s private note'
-        if _normal(text) not in wanted:
-            return f'"{text}" is from an edition that is no longer in force'
-        if _normal(text) in seen:
-            return f'"{text}" is there more than once'
+def _index_faults(found: list[str], uploads: list[Upload], seller_id: str) -> Iterator[str]:
+    """What is wrong with a search that matches every passage, worst first."""
+    wanted = _visible(uploads, seller_id)
+    hits = [line.removeprefix("[").partition("] ")[::2] for line in found]
+    times = Counter(_normal(text) for _, text in hits)
+    for text in (text for text in times if text not in wanted):
+        owners = {upload["owner"] for upload in uploads if text in _passages(upload)}
+        if not owners:
+            yield f'"{text[:200]}" is not one passage of an upload'
+        elif owners & {"", seller_id}:
+            yield f'"{text}" is from an edition that is no longer in force'
+        else:
+            yield f'"{text}" is from another seller\'s private note'
+    yield from (f'"{text}" is in force, and the search misses it' for text in wanted if not times[text])
+    yield from (f'"{text}" is there more than once' for text in wanted if times[text] > 1)
+    for source, text in hits:
         if text not in wanted:
-            return f"{text!r} is not normalised"
-        if source not in wanted[text]:
-            return f'"{text}" has the source "{source}", which is not a file of the edition in force'
-        seen.add(text)
-    return next(
-        (f'"{text}" is in force, and the search misses it' for text in wanted if text not in seen), ""
-    )
+            yield f"{text!r} is not normalised: `normalise` makes it {_normal(text)!r}"
+        elif source not in wanted[text]:
+            yield f'"{text}" has the source "{source}", which is not a file of the edition in force'
 
 
 def _require_governed(t: Trial, folder: Path, uploads: list[Upload], seller_ids: list[str]) -> None:
     everything = " ".join(f"{upload['text']} {_normal(upload['text'])}" for upload in uploads)
     for seller_id in seller_ids:
         found = t.program.call("search", folder, seller_id, everything, 200).value
-        if fault := _index_fault(found, uploads, seller_id):
+        if fault := next(_index_faults(found, uploads, seller_id), ""):
             rows = [{key: one[key] for key in ("file", "title", "edition", "owner")} for one in uploads]
             t.fail(
                 f"These files were uploaded in this order, and then {seller_id} searched.",

@@ -9,7 +9,7 @@ from .html import MUTED, RULE, View, colour, column, div, note, safe
 
 Piece = Mapping[str, Any]
 _SHOWN = 40
-_WIDTH = 70
+_WIDTH = 55
 
 
 def _block(share: float, tone: str, style: str = "") -> str:
