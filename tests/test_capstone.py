@@ -1,7 +1,8 @@
 """The capstone: both solutions score 30, a broken layer loses its line, and the scorecard shows it."""
 
+from types import SimpleNamespace
+
 import pytest
-from IPython.core.interactiveshell import InteractiveShell
 
 from labkit import lab as commands
 from labkit.content import solution_path
@@ -56,7 +57,8 @@ def test_lab21_release_holds_neither_solution():
 
 
 def test_lab21_scorecard_judges_each_version_of_the_answer_once(monkeypatch, tmp_path):
-    shell, shown, judged = InteractiveShell(), [], []
+    history, shown, judged = [], [], []
+    shell = SimpleNamespace(history_manager=SimpleNamespace(input_hist_raw=history))
     sitting = commands._Sitting()
     sitting.open_lab = load_lab("lab21")
 
@@ -69,7 +71,6 @@ def test_lab21_scorecard_judges_each_version_of_the_answer_once(monkeypatch, tmp
     monkeypatch.setattr(commands, "get_ipython", lambda: shell)
     monkeypatch.setattr(commands, "display", shown.append)
     monkeypatch.setattr(commands, "judge", counting_judge)
-    history = shell.history_manager.input_hist_raw
     lines = [exercise.id for exercise in sitting.lab.exercises]
 
     history.append(sitting.lab.released.cell("assistant").source)
