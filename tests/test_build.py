@@ -21,6 +21,14 @@ def test_a_changed_output_is_drift_and_a_changed_id_is_not():
     assert not drift(printing("resp_0123456789abcdef"), printing("resp_fedcba9876543210"))
 
 
+def test_the_order_of_an_outputs_formats_is_not_drift():
+    def showing(*formats):
+        output = new_output("display_data", data={kind: kind for kind in formats})
+        return stamp_lesson(new_notebook(cells=[new_code_cell("x", outputs=[output])]))
+
+    assert not drift(showing("text/html", "text/plain"), showing("text/plain", "text/html"))
+
+
 def test_an_edited_release_is_stale(tmp_path, monkeypatch):
     edited = tmp_path / "lab01.ipynb"
     edited.write_bytes(lab_path("lab01").read_bytes().replace(b"overnight", b"at night"))

@@ -51,7 +51,8 @@ def _said(notebook: NotebookNode) -> list[str]:
         for output in cell.get("outputs", []):
             lines.append(f"{cell.id}: {output.output_type}")
             if "varies" not in cell.metadata.get("tags", []):
-                texts = [output.get("text", ""), output.get("evalue", ""), *output.get("data", {}).values()]
+                data = [value for _, value in sorted(output.get("data", {}).items())]
+                texts = [output.get("text", ""), output.get("evalue", ""), *data]
                 lines += re.split(r"\n|(?=<div)", _VOLATILE.sub("*", "\n".join(map(str, texts))))
     return lines
 
