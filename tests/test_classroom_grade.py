@@ -90,9 +90,11 @@ def test_a_canvas_download_becomes_grades_feedback_and_a_roster(tmp_path):
 
 def test_regrading_keeps_a_markers_work(tmp_path):
     answers = {name: cell.source for name, cell in solved("lab12").items()}
-    work = notebook("lab12", agno=answers["agno"], written="<script>1</script> The key.")
+    work = notebook("lab12", agno=answers["agno"], sdk="", written="<script>1</script> The key.")
     handins, out = (
-        lay_out(tmp_path / "in", {"ana/a.ipynb": work, "bo/a.ipynb": notebook("lab12")}),
+        lay_out(
+            tmp_path / "in", {"ana/a.ipynb": work, "bo/a.ipynb": notebook("lab12", agno="1 / 0", sdk="")}
+        ),
         tmp_path / "out",
     )
     _, rows = grade("lab12", handins, out, *ONE_CORE)
@@ -120,7 +122,7 @@ def test_regrading_keeps_a_markers_work(tmp_path):
         assert gradebook.find_grade("written", "lab12", "lab12", "bo").manual_score == 1
 
 
-def test_a_killed_run_resumes_in_an_instructors_own_course(tmp_path):
+def test_a_killed_run_resumes_in_an_instructors_own_course(tmp_path, capsys):
     sly = SDK.replace("return result.final_output", "return result.final_output + ' PRIVATE'")
     files = {
         "nbgrader_config.py": b'c.LateSubmissionPlugin.penalty_method = "zero"\n',
@@ -157,6 +159,13 @@ def test_a_killed_run_resumes_in_an_instructors_own_course(tmp_path):
     assert (root / "feedback/bo/lab01/submission_secret.txt").read_bytes() == b"bo"
     assert contents(root / "submitted") == before
     assert not [one for one in family if one.is_running() and one.status() != psutil.STATUS_ZOMBIE]
+
+    # Bo is let off the extra check.
+    again = ["grade", "lab01", str(root), "--out", str(root), "--framework", "sdk", *ONE_CORE]
+    assert main([*again, "--student", "bo"]) == 0
+    printed = capsys.readouterr().out
+    assert "[1/1] bo: 5 of 5" in printed and "other checks: 2" in printed
+    assert [row["score"] for row in read_csv(root / "grades.csv")] == ["5", "5", "0", ""]
 
 
 def test_nobody_is_graded_if_the_solution_fails(tmp_path):

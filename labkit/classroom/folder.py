@@ -1,5 +1,6 @@
 """The output folder: an nbgrader course, made here or the instructor's own."""
 
+import hashlib
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -116,8 +117,10 @@ class CourseFolder:
     def holds_copy_of(self, record: Record) -> bool:
         """Whether what is in `submitted/` is only the clean copy that an earlier run put there."""
         path = self._notebook(self.course.submitted_directory, record.key)
-        copy = filled_in(self.released, record.handin.answers, [])
-        return path.is_file() and path.stat().st_size == len(copy) and path.read_bytes() == copy
+        if not record.copy or not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() == record.copy
 
     def save(self, record: Record, first_time: bool) -> None:
         """A hand-in that can't be graded leaves no notebook behind, or nbgrader would grade the old one."""
@@ -137,6 +140,8 @@ class CourseFolder:
                 keep_copy(path)  # Somebody else put it there.
             if data:
                 _write(path, data)
+                if step == course.submitted_directory:
+                    record.copy = hashlib.sha256(data).hexdigest()
                 self.save_receipts(path.parent, handin.receipts)
             elif path.exists():
                 path.chmod(0o600)

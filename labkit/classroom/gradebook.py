@@ -74,7 +74,7 @@ class Gradebook:
 
     def add_lab(self) -> None:
         self._book.update_or_create_assignment(self._lab)
-        with suppress(api.MissingEntry):
+        with suppress(api.MissingEntry), self._book.db.no_autoflush:
             self._match_cells(self._book.find_notebook(self._lab, self._lab))
         preprocessors.SaveCells(log=self._log).preprocess(self._folder.released, self._resources())
         self._book.db.expire_all()

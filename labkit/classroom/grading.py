@@ -48,6 +48,7 @@ class Grading:
         before = self.records.get(handin.student)
         key = handin.student if self.folder.in_place else safe_id(handin.student)
         record = Record(before.key if before else key, handin, self.checks.version, verdicts)
+        record.copy = before.copy if before else ""
         old = before.handin.answers if before else handin.answers
         edited = {name for name in {*old, *handin.answers} if old.get(name) != handin.answers.get(name)}
         changed = {f"{one.id}-test" for one in self.checks.lab.exercises if edited & set(one.cells)}

@@ -24,12 +24,16 @@ def safe_id(student: str) -> str:
 
 @dataclass
 class Record:
-    """`key` is the student's id in the gradebook. `version` is that of the checks that gave the verdicts."""
+    """`key` is the student's id in the gradebook. `version` is that of the checks that gave the verdicts.
+
+    `copy` is the digest of the clean copy in `submitted/`, if one was put there.
+    """
 
     key: str
     handin: HandIn
     version: str = ""
     verdicts: list[Verdict] = field(default_factory=list)
+    copy: str = ""
 
 
 class Records:
@@ -45,7 +49,9 @@ class Records:
         try:
             saved = json.loads(path.read_bytes())
             verdicts = [Verdict(**verdict) for verdict in saved["verdicts"]]
-            return Record(saved["key"], HandIn(**saved["handin"]), saved["version"], verdicts)
+            return Record(
+                saved["key"], HandIn(**saved["handin"]), saved["version"], verdicts, saved.get("copy", "")
+            )
         except (FileNotFoundError, ValueError, TypeError, KeyError):  # The student is then graded afresh.
             return None
 

@@ -98,6 +98,11 @@ def _grade(args: Namespace, checks: Checks, intake: Intake, roster: Roster | Non
             grading.judge(to_judge, workers, progress)
         exports = Exports(lab, folder, records, gradebook)
         exports.messages += intake.messages
+        if behind := sum(bool(one.verdicts) and one.version != checks.version for one in records):
+            exports.messages.append(
+                f"Students whose grade still comes from another seed or other checks: {behind}. "
+                "Run this without --student to grade them alike."
+            )
         if roster:
             exports.fill_roster(roster)
         exports.write()
