@@ -1,7 +1,7 @@
 """What a module in graders/ imports."""
 
 from .mock import ApiError, Item, Prompt, Request, ToolCall, count_tokens
-from .runner.disk import Table, files_holding, read_tables, unpack
+from .runner.disk import Table, copies_in, files_holding, read_tables, unpack
 from .runner.labs import Exercise, Lab
 from .runner.link import Service
 from .runner.program import Call, Program
@@ -20,6 +20,7 @@ __all__ = [
     "Table",
     "ToolCall",
     "Trial",
+    "copies_in",
     "count_tokens",
     "files_holding",
     "read_tables",
