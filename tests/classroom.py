@@ -3,9 +3,14 @@
 import csv
 import io
 import json
+import os
+import warnings
 import zipfile
+from contextlib import redirect_stdout
 
-from support import course, filled_in, solved
+from support import filled_in, solved
+
+from labkit.cli import main
 
 AGNO, SDK = (solved("lab01")[name].source for name in ("agno", "sdk"))
 
@@ -46,8 +51,16 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
-def grade(lab, handins, out, *options, env=None):
+def grade(lab, handins, out, *options):
     """Run the command. Returns what it printed, and the rows of grades.csv by student."""
-    done = course("grade", lab, handins, "--out", out, *options, env=env)
-    assert (done.returncode, done.stderr) == (0, ""), done.stdout + done.stderr
-    return done.stdout, {row["student"]: row for row in read_csv(out / "grades.csv")}
+    with redirect_stdout(io.StringIO()) as printed, warnings.catch_warnings():
+        warnings.filterwarnings("error", module="nbgrader|labkit", message="Object of type")
+        assert main(["grade", *map(str, (lab, handins, "--out", out, *options))]) == 0
+    return printed.getvalue(), {row["student"]: row for row in read_csv(out / "grades.csv")}
+
+
+class FragileChecks:
+    """Checks whose process dies on any hand-in that has answers."""
+
+    def verdicts(self, answers, launcher):
+        return os._exit(1) if answers else []

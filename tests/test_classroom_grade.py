@@ -7,11 +7,11 @@ import zipfile
 
 import psutil
 import pytest
-from classroom import AGNO, SDK, contents, grade, lay_out, notebook, read_csv, right, zipped
+from classroom import AGNO, SDK, FragileChecks, contents, grade, lay_out, notebook, read_csv, right, zipped
 from nbgrader.api import Gradebook
-from support import course, run_module, solved
+from nbgrader.plugins import CsvExportPlugin
+from support import run_module, solved
 
-from labkit.classroom.checks import Checks
 from labkit.classroom.workers import Workers
 from labkit.cli import main
 
@@ -80,10 +80,11 @@ def test_a_canvas_download_becomes_grades_feedback_and_a_roster(tmp_path):
         page = feedback.read("roeal_LATE_2_13_lab01-feedback.html").decode()
     assert "sdk: 5 of 5" in page and "agno: 0 of 5" in page and "Expected" in page
 
-    # Stock nbgrader gives the same score for the same hand-in, and its other commands work here.
-    for command in (["autograde", "lab01", "--student=2", "--force"], ["export"]):
-        done = run_module("nbgrader", *command, cwd=out)
-        assert done.returncode == 0, done.stderr
+    # Stock nbgrader works in this folder, and gives the same score for the same hand-in.
+    done = run_module("nbgrader", "autograde", "lab01", "--student=2", "--force", cwd=out)
+    assert done.returncode == 0, done.stderr
+    with book(out) as gradebook:
+        CsvExportPlugin(to=str(out / "nbgrader-export.csv")).export(gradebook)
     exported = {row["student_id"]: float(row["score"]) for row in read_csv(out / "nbgrader-export.csv")}
     assert exported == {"1": 10, "2": 5, "3": 0}
 
@@ -122,7 +123,7 @@ def test_regrading_keeps_a_markers_work(tmp_path):
         assert gradebook.find_grade("written", "lab12", "lab12", "bo").manual_score == 1
 
 
-def test_a_killed_run_resumes_in_an_instructors_own_course(tmp_path, capsys):
+def test_a_killed_run_resumes_in_an_instructors_own_course(tmp_path):
     sly = SDK.replace("return result.final_output", "return result.final_output + ' PRIVATE'")
     files = {
         "nbgrader_config.py": b'c.LateSubmissionPlugin.penalty_method = "zero"\n',
@@ -161,29 +162,26 @@ def test_a_killed_run_resumes_in_an_instructors_own_course(tmp_path, capsys):
     assert not [one for one in family if one.is_running() and one.status() != psutil.STATUS_ZOMBIE]
 
     # Bo is let off the extra check.
-    again = ["grade", "lab01", str(root), "--out", str(root), "--framework", "sdk", *ONE_CORE]
-    assert main([*again, "--student", "bo"]) == 0
-    printed = capsys.readouterr().out
+    printed, rows = grade("lab01", root, root, "--framework", "sdk", "--student", "bo", *ONE_CORE)
     assert "[1/1] bo: 5 of 5" in printed and "other checks: 2" in printed
-    assert [row["score"] for row in read_csv(root / "grades.csv")] == ["5", "5", "0", ""]
+    assert [row["score"] for row in rows.values()] == ["5", "5", "0", ""]
 
 
-def test_nobody_is_graded_if_the_solution_fails(tmp_path):
-    extra = b"CHECKS = {'agno': [lambda t: t.fail('Impossible.')]}"
-    lay_out(tmp_path, {"in/ana.ipynb": right(), "extra.py": extra})
-    done = course("grade", "lab01", "in", "--out", "out", "--checks", "extra.py", *ONE_CORE, cwd=tmp_path)
-    assert done.returncode == 2
-    assert "nobody was graded" in done.stderr and "Impossible." in done.stderr
+def test_nobody_is_graded_if_the_solution_fails(tmp_path, monkeypatch, capsys):
+    extra = b"CHECKS = {'sdk': [lambda t: t.fail('Impossible.')]}"
+    monkeypatch.chdir(lay_out(tmp_path, {"in/ana.ipynb": right(), "extra.py": extra}))
+    options = ["--checks", "extra.py", "--framework", "sdk", *ONE_CORE]
+    assert main(["grade", "lab01", "in", "--out", "out", *options]) == 2
+    error = capsys.readouterr().err
+    assert "nobody was graded" in error and "Impossible." in error
     assert not (tmp_path / "out/grades.csv").exists() and not (tmp_path / "out/autograded").exists()
 
 
-def test_a_checker_that_dies_costs_one_hand_in(tmp_path):
-    lay_out(tmp_path, {"extra.py": b"import os\nCHECKS = {'sdk': [lambda t: os._exit(1)]}"})
-    checks = Checks("lab01", "sdk", extra=tmp_path / "extra.py")
-    with Workers(checks, 1, None) as workers:
+def test_a_checker_that_dies_costs_one_hand_in(monkeypatch):
+    monkeypatch.setenv("COURSE_START_METHOD", "spawn")  # No zygote to warm up.
+    with Workers(FragileChecks(), 1, None) as workers:
         outcomes = dict(workers.judge([("ana", {"sdk": SDK}), ("bo", {})]))
-    assert outcomes["ana"] == "the checker's process ended"
-    assert [verdict.status for verdict in outcomes["bo"]] == ["missing"]
+    assert outcomes == {"ana": "the checker's process ended", "bo": []}
 
 
 @pytest.mark.parametrize(

@@ -2,17 +2,20 @@
 
 import gc
 import os
+import select
 import signal
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NoReturn
 
 import psutil
 
 from .child import serve
-from .warmup import warm_up
+from .warmup import import_tracing, warm_up
+
+_IDLE_SECONDS = 0.7
 
 
 def become_child(control: socket.socket, pipes: list[int]) -> NoReturn:
@@ -26,6 +29,19 @@ def _fork(control: socket.socket, pipes: list[int]) -> int:
     return os.fork() or become_child(control, pipes)
 
 
+def _requests(control: socket.socket) -> Iterator[list[int]]:
+    """Few labs trace, so those imports wait for the first moment when nobody is waiting."""
+    imported = False
+    while True:
+        if not imported and not select.select([control], [], [], _IDLE_SECONDS)[0]:
+            import_tracing()
+            gc.freeze()
+            imported = True
+        if not (descriptors := socket.recv_fds(control, 1, 16)[1]):
+            return
+        yield descriptors
+
+
 def main(fork: Callable[[socket.socket, list[int]], int] = _fork) -> NoReturn:
     """Each message carries descriptors, a child's three pipes first, and is answered with its process id."""
     control = socket.socket(fileno=int(sys.argv[1]))
@@ -33,7 +49,7 @@ def main(fork: Callable[[socket.socket, list[int]], int] = _fork) -> NoReturn:
         warm_up()
         gc.freeze()  # The collector would otherwise touch, and so copy, every page in every child.
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-        while descriptors := socket.recv_fds(control, 1, 16)[1]:
+        for descriptors in _requests(control):
             pid = fork(control, descriptors)
             for descriptor in descriptors:
                 os.close(descriptor)
