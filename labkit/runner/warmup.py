@@ -1,6 +1,7 @@
 """One throwaway turn in each framework. They import and build much on first use; forks inherit the result."""
 
 import asyncio
+import importlib
 import os
 import threading
 
@@ -40,3 +41,9 @@ def warm_up() -> None:
     for thread in threading.enumerate():  # A thread would not survive the fork, but its locks would.
         if thread is not threading.current_thread():
             thread.join(0.2)
+
+
+def import_tracing() -> None:
+    """Agno's instrumentor imports every model that Agno has, which takes half a second."""
+    importlib.import_module("agno.tracing.exporter")
+    importlib.import_module("openinference.instrumentation.agno").find_model_subclasses()
