@@ -31,14 +31,12 @@ LAB = "lab01"
 
 def make_class(root: Path, students: int) -> None:
     """Of each ten students, seven have both answers right, two have one wrong, and one has done nothing."""
-    solution = read_notebook(solution_path(LAB))
+    solution = {cell.id: cell.source for cell in read_notebook(solution_path(LAB)).cells}
     for number in range(students):
         notebook = json.loads(lab_path(LAB).read_bytes())
         for cell in notebook["cells"]:
             if cell["id"] in ("agno", "sdk"):
-                source = (
-                    "".join(cell["source"]) if number % 10 == 3 else solution.answers(cell["id"])[0].source
-                )
+                source = "".join(cell["source"]) if number % 10 == 3 else solution[cell["id"]]
                 if (number % 10, cell["id"]) == (1, "agno"):
                     source = source.replace("session_id=thread_id", "session_id=user_id")
                 if (number % 10, cell["id"]) == (6, "sdk"):

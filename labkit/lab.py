@@ -14,6 +14,7 @@ from IPython.display import Markdown, display
 
 from .content import CourseError, solution_path
 from .lesson import start
+from .runner.answers import find_answers
 from .runner.judge import judge
 from .runner.labs import Exercise, Lab, load_lab
 from .runner.launcher import default_launcher
@@ -65,7 +66,7 @@ class _Sitting:
         """Autograding runs no front end to name the cells, but it runs beside the notebook's file."""
         if os.environ.get("NBGRADER_EXECUTION") == "autograde":
             with suppress(Unreadable):
-                return self.lab.answers_in(read_notebook(Path(f"{self.lab.name}.ipynb")))
+                return find_answers(self.lab, read_notebook(Path(f"{self.lab.name}.ipynb"))).cells
         return {}
 
     def answers(self) -> dict[str, Cell]:
@@ -179,6 +180,6 @@ def solution(exercise_id: str) -> None:
     if _sitting.hints[exercise_id] < len(_HINT_STAGES):
         raise CourseError(f'Try the three hints first: hint("{exercise_id}").')
     versions = (lab.released, read_notebook(solution_path(lab.name)))
-    before, after = (notebook.answers(name)[0].source.splitlines() for notebook in versions)
+    before, after = (find_answers(lab, notebook).sources[name].splitlines() for notebook in versions)
     diff = "\n".join(difflib.unified_diff(before, after, "starter", "solution", lineterm=""))
     display(Markdown(f"````diff\n{diff}\n````"))

@@ -6,17 +6,18 @@ import subprocess
 import sys
 
 from labkit.content import ROOT, lab_path, solution_path
+from labkit.runner.answers import find_answers
 from labkit.runner.labs import load_lab
 from labkit.runner.notebooks import read_notebook
 
 
 def solved(name):
     """A lab's answer cells, from its solution."""
-    return load_lab(name).answers_in(read_notebook(solution_path(name)))
+    return find_answers(load_lab(name), read_notebook(solution_path(name))).cells
 
 
 def starters(name):
-    return load_lab(name).answers_in(load_lab(name).released)
+    return find_answers(load_lab(name), load_lab(name).released).cells
 
 
 def filled_in(name, **sources):

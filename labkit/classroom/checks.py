@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..content import ROOT, CourseError, lab_path, solution_path
+from ..runner.answers import find_answers
 from ..runner.judge import judge
 from ..runner.labs import Exercise, Lab, Scenario, grader_module, load_lab
 from ..runner.launcher import Launcher
@@ -81,7 +82,7 @@ class Checks:
             raise CourseError(f"{self.extra} has no check for any exercise that is graded.")
 
     def solution(self) -> dict[str, str]:
-        answers = self.lab.answers_in(read_notebook(solution_path(self.name)))
+        answers = find_answers(self.lab, read_notebook(solution_path(self.name))).cells
         return {name: cell.source for name, cell in answers.items()}
 
     def _judge(self, exercise: Exercise, cells: Mapping[str, Cell], launcher: Launcher) -> Result:

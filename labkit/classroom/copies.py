@@ -7,8 +7,8 @@ from typing import Any
 
 import nbformat
 
+from ..runner.answers import WRITTEN
 from ..views.report import VERDICTS
-from .answers import WRITTEN
 from .checks import Verdict
 from .variants import only_framework
 

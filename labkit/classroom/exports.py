@@ -5,10 +5,10 @@ import zipfile
 from pathlib import Path
 from urllib.parse import quote
 
+from ..runner.answers import WRITTEN
 from ..runner.labs import Lab
 from ..views.report import VERDICTS
 from ..workspace.files import write_atomically
-from .answers import WRITTEN
 from .folder import CourseFolder
 from .gradebook import Gradebook
 from .handins import HandIn

@@ -15,7 +15,7 @@ from nbgrader import api, dbutil, preprocessors, utils
 from sqlalchemy.exc import SQLAlchemyError
 
 from ..content import CourseError
-from .answers import WRITTEN
+from ..runner.answers import WRITTEN
 from .folder import CourseFolder
 from .records import Record
 

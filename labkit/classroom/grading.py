@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from ..content import CourseError
-from .answers import WRITTEN, cell_names
+from ..runner.answers import WRITTEN, cell_names
 from .checks import Checks, Verdict
 from .folder import CourseFolder
 from .gradebook import Gradebook

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..content import lab_names
+from ..runner.answers import WRITTEN, Answers, find_answers, which_lab
 from ..runner.labs import Lab
 from ..runner.notebooks import MAX_NOTEBOOK_BYTES, Notebook, Unreadable, parse_notebook
-from .answers import WRITTEN, Answers, find_answers, which_lab
 from .files import Allowance, Entry, unpacked
 from .students import Student, is_lms_download
 

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Callable
 
+from ..runner.answers import WRITTEN
 from ..runner.labs import Lab
 from ..views.charts import bars, table
 from ..views.html import MUTED, card, div, fold, plural, prose, safe
-from .answers import WRITTEN
 from .checks import Verdict
 from .rows import Row
 from .sheets import number

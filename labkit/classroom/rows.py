@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from .answers import WRITTEN
+from ..runner.answers import WRITTEN
 from .gradebook import Marks
 from .handins import HandIn
 

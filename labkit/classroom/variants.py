@@ -20,7 +20,9 @@ def only_framework(notebook: NotebookNode, framework: str) -> NotebookNode:
             for section in re.split(r"^(?=## )", cell.source, flags=re.M):
                 if section.startswith("## "):
                     heading = section.partition("\n")[0]
-                    skipping = [name for name, word in _HEADINGS.items() if re.search(word, heading)] == [other]
+                    skipping = [name for name, word in _HEADINGS.items() if re.search(word, heading)] == [
+                        other
+                    ]
                 sections.append("" if skipping else section)
             cell.source = "".join(sections).rstrip()
         theirs = cell.id in (other, f"{other}-starter", f"{other}-test") or cell.source == f'show("{other}")'

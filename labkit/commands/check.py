@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..content import CourseError
+from ..runner.answers import find_answers, which_lab
 from ..runner.judge import judge
 from ..runner.labs import Lab, load_lab
 from ..runner.launcher import default_launcher
@@ -21,15 +22,15 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
 
 
-def _grade(path: Path) -> tuple[Lab, list[Result]]:
+def _grade(path: Path) -> tuple[Lab, list[Result], list[str]]:
     notebook = read_notebook(path)
-    if not (name := notebook.lab_name()):
+    if not (name := which_lab(notebook)):
         raise Unreadable("it is a notebook, but no lab of this course: it has no start_lab(...) cell")
     lab = load_lab(name)
-    answers = lab.answers_in(notebook)
-    results = [judge(lab, exercise, answers) for exercise in lab.exercises]
+    answers = find_answers(lab, notebook)
+    results = [judge(lab, exercise, answers.cells) for exercise in lab.exercises]
     record(path.parent, name, results)
-    return lab, results
+    return lab, results, answers.notes
 
 
 def run(args: Namespace) -> int:
@@ -37,7 +38,7 @@ def run(args: Namespace) -> int:
     scores, exit_code = [], 0
     for path in args.notebooks:
         try:
-            lab, results = _grade(path)
+            lab, results, notes = _grade(path)
         except (Unreadable, CourseError) as error:
             print(f"Cannot check {path}: {error}", file=sys.stderr)
             exit_code = 2
@@ -48,6 +49,8 @@ def run(args: Namespace) -> int:
         scores.append({"lab": lab.name, "score": score, "max_score": lab.max_score, "exercises": exercises})
         if not args.json:
             print(f"{lab.name}: {score} of {lab.max_score} points ({path})")
+            for note in notes:
+                print(f"  Note: {note}")
             for result in results:
                 print(textwrap.indent(report(result, result.id).text.rstrip(), "  "))
     if args.json:

@@ -16,7 +16,7 @@ from ..classroom.records import Records
 from ..classroom.roster import Roster, read_roster
 from ..classroom.sandbox import why_no_sandbox
 from ..classroom.workers import Workers, default_jobs
-from ..content import CourseError
+from ..content import CourseError, lab_named
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -122,6 +122,7 @@ def _grade(args: Namespace, checks: Checks, intake: Intake, roster: Roster | Non
 
 
 def run(args: Namespace) -> int:
+    args.lab = lab_named(args.lab)
     checks = Checks(args.lab, args.framework, args.seed, args.checks and args.checks.resolve())
     checks.validate()
     if args.jobs is not None and args.jobs < 1:

@@ -84,16 +84,6 @@ class Lab:
             "starter", fingerprint(cell.source)
         )
 
-    def answers_in(self, notebook: Notebook) -> dict[str, Cell]:
-        """The answer cells by name. Of several candidates, the first that is not the starter counts."""
-        answers = {}
-        for name in dict.fromkeys(name for exercise in self.exercises for name in exercise.cells):
-            sources = [cell.source for cell in notebook.answers(name)]
-            edited = [source for source in sources if not self.is_starter(name, source)]
-            if sources:
-                answers[name] = Cell(f"the {name} cell", (edited or sources)[0])
-        return answers
-
 
 def grader_module(name: str) -> ModuleType:
     """Import a module of graders/ by path. They import each other relatively."""

@@ -1,4 +1,4 @@
-"""Reading a lab notebook, and finding the answers in it."""
+"""Reading a notebook's file, or saying why it can't be read."""
 
 import json
 import re
@@ -30,12 +30,6 @@ class Notebook:
 
     def cell(self, cell_id: str) -> NotebookCell | None:
         return next((cell for cell in self.cells if cell.id == cell_id), None)
-
-    def answers(self, name: str) -> list[NotebookCell]:
-        """The code cells that may be the answer `name`: those with its id, then those with its marker."""
-        code = [cell for cell in self.cells if cell.kind == "code" and cell.source.strip()]
-        by_id = [cell for cell in code if cell.id == name]
-        return by_id + [cell for cell in reversed(code) if cell.id != name and marker(cell.source) == name]
 
     def lab_name(self) -> str | None:
         """Which lab this is, by its set-up cell or else its metadata. The file's name plays no part."""

@@ -1,13 +1,14 @@
-"""Finding a student's answers in a notebook, whatever has happened to its cells."""
+"""Finding a learner's answers in a notebook, whatever has happened to its cells."""
 
 import ast
 import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ..runner.labs import Lab
-from ..runner.notebooks import Notebook, NotebookCell, Unreadable, marker
-from ..runner.source import parse
+from .labs import Lab
+from .notebooks import Notebook, NotebookCell, Unreadable, marker
+from .program import Cell
+from .source import parse
 
 WRITTEN = "written"
 MAX_ANSWER_CHARACTERS = 100_000
@@ -25,12 +26,19 @@ class Answers:
     edited: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def cells(self) -> dict[str, Cell]:
+        """The code, ready to be judged."""
+        return {
+            name: Cell(f"the {name} cell", text) for name, text in self.sources.items() if name != WRITTEN
+        }
+
 
 def cell_names(lab: Lab) -> list[str]:
     return list(dict.fromkeys(name for exercise in lab.exercises for name in exercise.cells))
 
 
-def which_lab(notebook: Notebook, expected: str) -> str | None:
+def which_lab(notebook: Notebook, expected: str = "") -> str | None:
     """The set-up cell, the metadata and the title vote, so that damage to one of them can't matter."""
     titles = (re.match(r"\s*#+ *Lab (\d\d)\b", cell.source) for cell in notebook.cells[:5])
     votes = Counter([f"lab{title[1]}" for title in titles if title][:1])
@@ -130,7 +138,7 @@ class _Search:
             raise Unreadable(f"it has more than {MAX_VERSIONS} versions of the `{name}` cell")
 
         def rank(number: int) -> tuple[bool, int, bool, int]:
-            """As at home, the cell that was run last counts; failing that, as in `course check`."""
+            """As in the notebook, the cell that was run last counts; failing that, the one with the answer's id."""
             version = versions[number]
             own = any(cell.id == name for cell in version)
             ran = max(cell.execution_count for cell in version)
