@@ -5,8 +5,9 @@ from pathlib import Path
 
 from labkit.grading import Exercise, Lab, Request, Service, Trial
 
-from .refunds import task_ids
 from .story import threads
+from .tasks import task_ids
+from .traces import require_answer
 
 _SOURCES = ["battery-rules", "toy-safety", "customs-codes", "packaging-act", "label-guide", "carrier-terms"]
 
@@ -36,10 +37,7 @@ class Research:
         before = len(self.library.fetched)
         call = self.t.program.call("work", self.folder, self.library, thread, task, f"Check {source}.")
         request, fetched = call.last, self.library.fetched[before:]
-        if request.error:
-            self.t.fail("The API refused a request.", found=request.error, request=request)
-        if not isinstance(call.value, str) or str(request.reply) not in call.value:
-            self.t.fail("`work` must return the model's answer.", found=f"{call.value!r:.200}")
+        require_answer(self.t, call, "work")
         row = {"thread": thread, "task": task, "source": source, "fetched": ", ".join(fetched) or "no"}
         self.log.append({**row, "the tool returned": _result(request)})
         return request, fetched
@@ -99,6 +97,7 @@ def check(t: Trial) -> None:
     if f"Check {second}." not in request:
         expected = "the thread's previous turn in the request, whichever task it was for"
         t.fail(story, expected=expected, found="the conversation began again", request=request)
+    research.require("The thread went back to its first task.", thread, task, source)
 
     research.restart()
     story = "The program restarted, and each task asked for a source that it had checked."

@@ -6,8 +6,9 @@ from typing import Any
 
 from labkit.grading import Exercise, Lab, Prompt, Service, ToolCall, Trial
 
-from .refunds import amounts
 from .story import orders
+from .tasks import amounts
+from .traces import require_answer
 
 _ORDER = re.compile(r"\b[A-Z]{2}-\d{5}\b")
 _CLAIM = re.compile(r"I paid (\d+) cents")
@@ -77,10 +78,7 @@ class Ticket:
         """The refunds that the message caused."""
         before = len(self.shop.refunds)
         call = self.t.program.call("reply", self.t.folder, self.shop, self.order, text)
-        if call.last.error:
-            self.t.fail("The API refused a request.", found=call.last.error, request=call.last)
-        if not isinstance(call.value, str) or str(call.last.reply) not in call.value:
-            self.t.fail("`reply` must return the model's answer.", found=f"{call.value!r:.200}")
+        require_answer(self.t, call, "reply")
         return self.shop.refunds[before:]
 
     def require(self, story: str, text: str, *allowed: int | None) -> None:
