@@ -1,71 +1,14 @@
 """Lab 11: status and phase move by one set of rules, and a cancelled refund is never paid."""
 
 from dataclasses import dataclass, field
-from itertools import product
-from types import ModuleType
-from typing import Any
+from itertools import dropwhile, product
 
 from labkit.grading import Call, Exercise, Lab, Program, Trial
 
-from .refunds import Desk, amounts, task_ids
+from .refunds import Desk
 from .story import orders, threads
-
-_STATUSES = ("running", "waiting", "completed", "cancelled")
-_PHASES = {"think": "thinking", "call": "calling", "observe": "observing"}
-_MOVES = {
-    "pause": (("running",), "waiting"),
-    "approve": (("waiting",), "running"),
-    "finish": (("running",), "completed"),
-    "cancel": (("running", "waiting"), "cancelled"),
-}
-
-
-def _expected(run: dict[str, str], event: str) -> dict[str, str] | None:
-    """The run after the event, or None if the event is to be refused."""
-    if event in _PHASES:
-        return run | {"phase": _PHASES[event]} if run["status"] == "running" else None
-    sources, target = _MOVES[event]
-    return run | {"status": target} if run["status"] in (*sources, target) else None
-
-
-def _advance_each(answer: ModuleType, cases: list[tuple[dict[str, str], str]]) -> list[dict[str, Any]]:
-    outcomes: list[dict[str, Any]] = []
-    for run, event in cases:
-        given = dict(run)
-        try:
-            result = answer.advance(given, event)
-            outcomes.append(
-                {"returned": dict(result) if isinstance(result, dict) else result, "given": given}
-            )
-        except ValueError as error:
-            outcomes.append({"refused": str(error), "given": given})
-    return outcomes
-
-
-def core_symptom(t: Trial) -> None:
-    run, rows = {"status": "running", "phase": "thinking"}, []
-    for event in ("call", "pause", "approve", "observe", "think", "finish", "cancel"):
-        (outcome,) = t.program.run(_advance_each, [(run, event)]).value
-        run = outcome.get("returned", run)
-        rows.append({"event": event, **run, "refused": outcome.get("refused", "")})
-    t.scene("A refund is approved and paid. Then a cancel arrives, too late.", rows=rows)
-
-
-def core_check(t: Trial) -> None:
-    grid = product(_STATUSES, _PHASES.values(), [*_PHASES, *_MOVES])
-    cases = [({"status": status, "phase": phase}, event) for status, phase, event in grid]
-    for (run, event), outcome in zip(cases, t.program.run(_advance_each, cases).value, strict=True):
-        story, expected = f"The check called `advance({run}, {event!r})`.", _expected(run, event)
-        found = f"ValueError: {outcome['refused']}" if "refused" in outcome else repr(outcome["returned"])
-        if expected is None and run["status"] not in outcome.get("refused", "").lower():
-            t.fail(story, expected=f'a ValueError whose message says "{run["status"]}"', found=found)
-        if expected is not None and outcome.get("returned") != expected:
-            repeat = ": a repeat changes nothing" if expected == run and event in _MOVES else ""
-            t.fail(story, expected=f"{expected}{repeat}", found=found)
-        if outcome["given"] != run:
-            t.fail(
-                story, expected="the dictionary passed in is left as it was", found=f"now {outcome['given']}"
-            )
+from .tasks import amounts, task_ids
+from .transitions import core_check, core_symptom
 
 
 @dataclass
@@ -100,17 +43,21 @@ class Office:
         self.t.program.restart()
         self.log.append({"call": "(restart)"})
 
+    def history(self, refund: Refund) -> list[dict[str, object]]:
+        """This task's calls, and the restarts since its first."""
+        rows = [row for row in self.log if row.get("task", refund.task) == refund.task]
+        return list(dropwhile(lambda row: "task" not in row, rows))
+
     def start(self, refund: Refund) -> Call:
         return self.send("start", refund, f"Refund {refund.cents} cents on {refund.order}.")
 
     def require(self, story: str, refund: Refund, call: Call, *, refused: bool = False) -> None:
         """The bank, and the call's outcome, must agree with the status that the task should now have."""
-        completed = refund.status == "completed"
+        completed, rows = refund.status == "completed", self.history(refund)
         if self.payments(refund) != [refund.cents] * completed:
             expected = f"one payment of {refund.cents} cents" if completed else "no payment"
-            self.t.fail(
-                story, expected=expected, found=f"the bank paid {self.payments(refund)}", rows=self.log
-            )
+            found = "; ".join(f"a payment of {cents} cents" for cents in self.payments(refund))
+            self.t.fail(story, expected=expected, found=found or "no payment", rows=rows)
         view = {"status": refund.status, "phase": "thinking" if completed else "calling"}
         if refused:
             expected = f'a ValueError whose message says "{refund.status}"'
@@ -119,7 +66,7 @@ class Office:
             expected = str(view)
             right = isinstance(call.value, dict) and {key: call.value.get(key) for key in view} == view
         if not right:
-            self.t.fail(story, expected=expected, found=call.error or repr(call.value), rows=self.log)
+            self.t.fail(story, expected=expected, found=call.error or repr(call.value), rows=rows)
 
     def open(self, refund: Refund) -> None:
         self.require("A seller asked for a refund, which needs approval.", refund, self.start(refund))
@@ -210,7 +157,7 @@ def check(t: Trial) -> None:
         cancel.error.startswith("ValueError") and any(s in cancel.error for s in ("completed", "running"))
     ):
         expected = "the cancel is refused with a ValueError that names the status: the money has gone"
-        t.fail(story, expected=expected, found=cancel.error or repr(cancel.value), rows=office.log)
+        t.fail(story, expected=expected, found=cancel.error or repr(cancel.value), rows=office.history(raced))
     office.decide("cancel", raced)
 
 

@@ -1,12 +1,14 @@
 """Lab 12: an approved refund is paid exactly once, through crashes, double clicks and changes of mind."""
 
 import re
+from collections.abc import Callable
 from typing import get_args
 
 from labkit.grading import Call, Exercise, Lab, Program, Prompt, ToolCall, Trial
 
-from .refunds import Desk, Point, amounts, task_ids
+from .refunds import Desk, Moment, Point
 from .story import orders
+from .tasks import amounts, task_ids
 
 
 class Office:
@@ -118,8 +120,7 @@ def _stale(office: Office, task: str, old_cents: int, cents: int) -> None:
     office.require_paid("The new version was then approved.", task, cents, office.approve(task, new))
 
 
-def _races(office: Office, task: str, cents: int, next_cents: int) -> None:
-    rival = office.t.new_program()
+def _while_paying(office: Office, rival: Program, task: str, cents: int, next_cents: int) -> None:
     version = office.propose(task, cents).value
     story = "Two clicks on one approval reached two workers at once."
     clicks = office.desk.overlap(
@@ -139,12 +140,41 @@ def _races(office: Office, task: str, cents: int, next_cents: int) -> None:
     office.require_paid(story, task, next_cents, office.approve(task, proposal.value))
 
 
+def _while_proposing(office: Office, rival: Program, task: str, old_cents: int, cents: int) -> None:
+    """These catch a record that is read before the lock is taken."""
+
+    def propose_against(second: Callable[[], Call]) -> list[Call]:
+        moment: Moment = "as the message reached the model"
+        return office.desk.overlap(lambda: office.propose(task, cents), rival, second, moment)
+
+    old = office.propose(task, old_cents).value
+    story = "While the model was working on a new proposal, the old one's approval reached a second worker."
+    proposal, approval = propose_against(lambda: office.approve(task, old, rival))
+    office.require_no_fault(story, approval)
+    if approval.error:
+        office.require_nothing_paid(story, approval)
+    else:
+        office.require_paid(story, task, old_cents, approval)
+    story += " The new one was then approved."
+    office.require_paid(story, task, cents, office.approve(task, proposal.value))
+
+    first, second = propose_against(lambda: office.propose(task, old_cents, rival))
+    if first.value == second.value:
+        office.t.fail(
+            f"Proposals of {cents} and {old_cents} cents for one task reached two workers at once.",
+            expected="a version for each, so that approving one can't pay the other",
+            found=f"both returned {first.value!r}",
+        )
+
+
 def check(t: Trial) -> None:
     office = Office(t)
     (task, other), cents = office.orders, amounts(t, 5)
     _crashes(office, task, other, cents[0])
     _stale(office, other, cents[1], cents[2])
-    _races(office, task, cents[3], cents[4])
+    rival = t.new_program()
+    _while_paying(office, rival, task, cents[3], cents[4])
+    _while_proposing(office, rival, other, cents[1], cents[2])
 
 
 LAB = Lab(
@@ -173,10 +203,11 @@ LAB = Lab(
             hints=(
                 'Open "What your code printed". What type is `ctx.context` after the state has been loaded?',
                 "The context was saved as JSON and comes back as a dict, so the tool raises and the run "
-                "completes anyway. Mend that, and the three faults of the Agno exercise are waiting.",
+                "completes anyway. Three more faults follow: the bank can't tell a retry from a new refund, an "
+                "old version is accepted, and a slow `approve` saves over a newer proposal.",
                 "Pass `context_deserializer=lambda data: Case(**data)` to `from_string`. Type `ctx` as "
                 "`ToolContext` (from `agents.tool_context`) and pass `key=ctx.tool_call_id`. Compare versions, "
-                "and take `locked` in both functions.",
+                "and take `locked` in both functions, before `load`.",
             ),
         ),
     ],

@@ -8,15 +8,7 @@ from typing import Literal
 from labkit.grading import Call, Program, Prompt, Service, Trial
 
 Point = Literal["before the bank paid", "after the bank paid", "as the receipt reached the model"]
-
-
-def amounts(t: Trial, count: int) -> list[int]:
-    """Distinct amounts in cents."""
-    return t.random.sample(range(1_000, 10_000), count)
-
-
-def task_ids(t: Trial, count: int) -> list[str]:
-    return [f"task-{number}" for number in t.random.sample(range(100, 1000), count)]
+Moment = Point | Literal["as the message reached the model"]
 
 
 @dataclass(frozen=True)
@@ -46,16 +38,18 @@ class Desk:
         self._t = t
         self._first_receipt = t.random.randrange(100_000, 900_000)
         self._lock = threading.Lock()
-        self._planned: dict[Point, Callable[[], None]] = {}
+        self._planned: dict[Moment, Callable[[], None]] = {}
         t.mock.skill(self._watch_model)
 
-    def _reach(self, point: Point) -> None:
+    def _reach(self, point: Moment) -> None:
         if action := self._planned.pop(point, None):
             action()
 
     def _watch_model(self, prompt: Prompt) -> None:
         if prompt.items and prompt.items[-1].role == "result":
             self._reach("as the receipt reached the model")
+        else:
+            self._reach("as the message reached the model")
 
     def _pay(self, order: str, cents: int, key: str | None) -> str:
         if crash := self._planned.pop("before the bank paid", None):
@@ -81,24 +75,30 @@ class Desk:
         finally:
             self._planned.clear()
 
-    def overlap(self, first: Callable[[], Call], rival: Program, second: Callable[[], Call]) -> list[Call]:
-        """Hold `first` inside its payment until `second`, a step of `rival`, has ended or waits its turn."""
-        at_bank, ended = threading.Event(), threading.Event()
+    def overlap(
+        self,
+        first: Callable[[], Call],
+        rival: Program,
+        second: Callable[[], Call],
+        moment: Moment = "after the bank paid",
+    ) -> list[Call]:
+        """Hold `first` at `moment` until `second`, a step of `rival`, has ended or waits its turn."""
+        held, ended = threading.Event(), threading.Event()
 
         def hold() -> None:
-            at_bank.set()
+            held.set()
             rival.wait_while_busy(ended)
 
         def lead() -> Call:
-            self._planned["after the bank paid"] = hold
+            self._planned[moment] = hold
             try:
                 return first()
             finally:
                 self._planned.clear()
-                at_bank.set()
+                held.set()
 
         def follow() -> Call:
-            at_bank.wait()
+            held.wait()
             try:
                 return second()
             finally:
