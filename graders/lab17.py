@@ -91,12 +91,16 @@ def _require_reference(t: Trial, task: Task) -> None:
     """The task's newest step tracked an order."""
     trace_id, order = _small_state(t, task)["trace_id"], task.tracked[-1]
     named = [record for step, record in stored_in(task.folder).spans if step.trace == trace_id]
-    if not any(f"{order} scan" in str(record) for record in named):
+    story = f"Support opened the trace that {task.seller}'s state names after step {task.steps}."
+    held = [one for one in task.tracked if f"{one} scan" in str(named)]
+    if order not in held:
         t.fail(
-            f"Support opened the trace that {task.seller}'s state names after step {task.steps}.",
+            story,
             expected=f"the trace of that step, which tracked {order}",
             found="it is another step's trace" if named else f"no stored trace has the id {trace_id!r}",
         )
+    if len(held) > 1:
+        t.fail(story, expected="a trace of that step alone", found=f"it holds {len(held)} steps")
 
 
 def symptom(t: Trial) -> None:
