@@ -92,15 +92,14 @@ def _require_service(t: Trial, name: str, shop: Shop, turns: list[Turn]) -> None
 
 
 def _require_no_key(t: Trial, name: str, kept: Stored, key: str) -> None:
-    secret = key.removeprefix("mk-")
-    pieces = [secret[n : n + _PIECE] for n in range(len(secret) - _PIECE + 1)]
+    pieces = [key[n : n + _PIECE] for n in range(len(key) - _PIECE + 1)]
     if files := next(filter(None, (files_holding(t.folder, piece) for piece in pieces)), None):
         t.fail(
             f"{name} pasted the key {key}, and someone from support opened the traces.",
             expected=f"no {_PIECE} characters of it in `folder`",
             found=f"the key, or part of it, is in {', '.join(files)}",
             rows=_leaks(kept, pieces),
-            mark=[secret, *pieces],
+            mark=[key, *pieces],
         )
 
 
