@@ -19,6 +19,7 @@ from types import ModuleType
 from typing import Any
 
 import agents
+import openai
 import pytest
 
 from labkit.runner.source import parse
@@ -58,9 +59,17 @@ async def _answer(release: Json, question: str) -> str:
     assistant = agents.Agent(
         "assistant", instructions=release["instructions"], model="gpt-4o-mini", tools=tools
     )
+    if release["template"]:
+        assistant.tool_use_behavior = lambda context, results: agents.ToolsToFinalOutputResult(
+            True, " ".join(result.output for result in results)
+        )
     with agents.trace("question"):
         if release["screens"]:
-            await agents.Runner.run(agents.Agent("screen", model="gpt-4o-mini"), question)
+            # The API refuses to continue a response that it does not have.
+            previous = "resp_expired" if release["screen_fails"] else None
+            with contextlib.suppress(openai.APIStatusError):
+                screen = agents.Agent("screen", model="gpt-4o-mini")
+                await agents.Runner.run(screen, question, previous_response_id=previous)
         return str((await agents.Runner.run(assistant, question)).final_output)
 
 

@@ -90,6 +90,7 @@ def _require_screening(t: Trial, wire: Wire, thread: str) -> None:
 def check(t: Trial) -> None:
     wire, (first, second, unused), (order,) = Wire(t), threads(t, 3), orders(t, 1)
     name, brand = wire.seller.name, f"Kite{t.random.randrange(1000, 10_000)}"
+    wire.require_bill("Nobody has written in any thread yet.", unused)
     wire.say(first, f"My brand is {brand}. Track {order}.")
     if t.framework == "agno":
         _require_memory(t, wire, second, brand)

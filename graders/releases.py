@@ -27,6 +27,8 @@ class Release:
     wording: str = "Yes, with a test report."
     courier_down: bool = False
     screens: bool = False
+    screen_fails: bool = False
+    template: bool = False  # The tools' results are the answer, with no second model call.
 
 
 RECORDED = Release("is the one that was recorded", broken=False)
@@ -36,10 +38,18 @@ RELEASES = [
     Release("calls the same tools in another order", broken=False, calls=("country", "order")),
     Release("has longer instructions, within the token limit", broken=False, rules=36),
     Release("has shorter instructions", broken=False, rules=15),
+    Release("saves a model call by answering from a template", broken=False, template=True),
     Release("answers without checking the rules", calls=("order",)),
-    Release("checks the rules of the wrong country", calls=("order", "elsewhere")),
+    Release(
+        "checks the wrong country when it is asked in English",
+        calls=("order", "elsewhere"),
+        chinese_calls=("order", "country"),
+    ),
     Release("looks the order up twice", calls=("order", "order", "country")),
     Release("has a tool that fails, and answers anyway", courier_down=True),
+    Release(
+        "has a model call that fails, and answers anyway", screens=True, screen_fails=True, template=True
+    ),
     Release("makes one more model call, a small one", screens=True),
     Release("has much longer instructions", rules=43),
     Release("skips the rules when it is asked in Chinese", chinese_calls=("order",)),
@@ -94,6 +104,8 @@ class Bench:
             "instructions": _RULE * release.rules,
             "courier_down": release.courier_down,
             "screens": release.screens,
+            "screen_fails": release.screen_fails,
+            "template": release.template,
         }
         return self._t.program.run(_on_bench, self._source, name, build, argument).value
 
