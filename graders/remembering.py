@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from labkit.grading import Call, Request, Table, Trial, read_tables
 
+CARRIER_QUESTION = "Which carrier should this parcel ship with?"
 _WORDS = [
     "Kestrel",
     "Juniper",
