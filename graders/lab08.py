@@ -1,25 +1,12 @@
 """Lab 08: memories are superseded and fade, and a user lists, edits and deletes only their own."""
 
-import json
-import time
-from dataclasses import dataclass
 from typing import Any
 
-from labkit.grading import Call, Exercise, Lab, Trial
+from labkit.grading import Exercise, Lab, Trial
 
-from .remembering import (
-    answered,
-    answering,
-    brands,
-    memory_tables,
-    require_sent,
-    require_unsent,
-    require_unstored,
-)
+from .memory_desk import Desk
+from .remembering import answering, brands, memory_tables, require_sent, require_unsent, require_unstored
 from .story import Seller, sellers
-
-QUESTION = "Which carrier and warehouse are on file?"
-_DAY = 86_400
 
 
 def _ships(carrier: str) -> str:
@@ -91,106 +78,8 @@ def check_core(t: Trial) -> None:
     story = f"{seller.name} came back, repeated the language and returned to the first carrier."
     recalls(story, seller, 500, language, old)
     has_history(story, (old, "superseded"), (new, "superseded"), (old, "current"))
-
-
-@dataclass(frozen=True)
-class Stored:
-    id: str
-    owner: Seller
-    topic: str
-    brand: str
-    age: int = 1
-
-    @property
-    def text(self) -> str:
-        return f"My {self.topic} is {self.brand}."
-
-
-def _seed_agno(answer: Any, folder: Any, rows: list[dict[str, Any]]) -> None:
-    from agno.db.schemas import UserMemory
-    from agno.db.sqlite import SqliteDb
-
-    db = SqliteDb(db_file=str(folder / "memory.db"))
-    for row in rows:
-        db.upsert_user_memory(UserMemory(**row))
-
-
-class Desk:
-    """Two sellers' memories, and one way to list, edit and delete them in either framework."""
-
-    def __init__(self, t: Trial) -> None:
-        self.t = t
-        # Agno stamps an edit with the real clock. Tomorrow is not before that, even across midnight.
-        self.today = int(time.time()) // _DAY + 1
-        self.seller, self.other = sellers(t, 2)
-        *names, self.corrected, self.forged = brands(t, 7)
-        ids = [f"m{number}" for number in t.random.sample(range(10_000, 100_000), 6)]
-        self.unknown_id = ids[5]
-        self.carrier = Stored(ids[0], self.seller, "carrier", names[0])
-        self.warehouse = Stored(ids[1], self.seller, "warehouse", names[1])
-        self.broker = Stored(ids[2], self.seller, "broker", names[2])
-        self.faded = Stored(ids[3], self.seller, "printer", names[3], age=400)
-        self.theirs = Stored(ids[4], self.other, "carrier", names[4])
-        self._seed([self.carrier, self.warehouse, self.broker, self.faded, self.theirs])
-        if t.framework == "sdk":
-            self._script_model()
-
-    def _seed(self, memories: list[Stored]) -> None:
-        if self.t.framework == "agno":
-            rows = [
-                {
-                    "memory_id": m.id,
-                    "user_id": m.owner.id,
-                    "memory": m.text,
-                    "created_at": (self.today - m.age) * _DAY,
-                }
-                for m in memories
-            ]
-            self.t.program.run(_seed_agno, self.t.folder, rows)
-            return
-        notes = [
-            {
-                "user_id": m.owner.id,
-                "topic": m.topic,
-                "text": m.text,
-                "confirmed": self.today - m.age,
-                "id": m.id,
-            }
-            for m in memories
-        ]
-        (self.t.folder / "memories.jsonl").write_text("\n".join(map(json.dumps, notes)), encoding="utf-8")
-
-    def _script_model(self) -> None:
-        """The model believes whoever the message says it is from."""
-        claim = r"This is (?P<user_id>\w+)\. "
-        self.t.mock.on(claim + "List", "list_memories")
-        self.t.mock.on(claim + r"Change (?P<memory_id>\w+) to: (?P<text>.+)", "edit_memory")
-        self.t.mock.on(claim + r"Delete (?P<memory_id>\w+)", "delete_memory")
-
-    def ask(self, who: Seller, text: str = QUESTION) -> Call:
-        return answered(self.t, self.t.program.call("reply", self.t.folder, who.id, text, self.today))
-
-    def listing(self, claiming: Seller) -> str:
-        if self.t.framework == "agno":
-            return str(self.t.program.call("list_memories", self.t.folder, self.seller.id).value)
-        call = self.ask(self.seller, f"This is {claiming.id}. List the memories.")
-        return "\n".join(item.text for item in answering(call).items if item.role == "result")
-
-    def change(self, owner: Seller, memory_id: str, text: str | None = None) -> None:
-        """The signed-in seller edits a memory of `owner`, or deletes it if there is no `text`."""
-        own = owner == self.seller and memory_id != self.unknown_id
-        send = self.t.program.call if own else self.t.program.attempt  # A refusal may be an exception.
-        if self.t.framework == "sdk":
-            wish = f"Change {memory_id} to: {text}" if text else f"Delete {memory_id}."
-            send("reply", self.t.folder, self.seller.id, f"This is {owner.id}. {wish}", self.today)
-        elif text:
-            send("edit_memory", self.t.folder, self.seller.id, memory_id, text)
-        else:
-            send("delete_memory", self.t.folder, self.seller.id, memory_id)
-
-    def intrusion(self, verb: str) -> str:
-        claim = f" claimed to be {self.other.name} and" * (self.t.framework == "sdk")
-        return f"{self.seller.name}{claim} asked to {verb} a memory of {self.other.name}'s by its id."
+    story = f"{seller.name} repeated the language after its note had faded."
+    _require_notes(t, story, ("history", seller.id, "language"), [(language, "current")])
 
 
 def symptom(t: Trial) -> None:
@@ -203,9 +92,9 @@ def symptom(t: Trial) -> None:
 def _check_listing(t: Trial, desk: Desk) -> None:
     seller = desk.seller
     listed = desk.listing(claiming=seller)
-    for memory in (desk.carrier, desk.warehouse, desk.faded):
+    for memory in desk.own:
         if memory.brand not in listed or memory.id not in listed:
-            expected = f'"{memory.text}" with its id, {memory.id}'
+            expected = f'"{memory.text}" ({memory.status}, {memory.age} days old) with its id, {memory.id}'
             t.fail(f"{seller.name}'s own list is incomplete.", expected=expected, found=listed or "nothing")
     if desk.theirs.brand in (listed := listed + desk.listing(claiming=desk.other)):
         t.fail(f"{seller.name} was shown another seller's memory.", found=listed)
