@@ -1,6 +1,7 @@
 """Lab 03: the model sees exactly the last two whole turns, and the store keeps them all."""
 
 import json
+import textwrap
 from collections.abc import Iterable
 
 from labkit.grading import Exercise, Item, Lab, Request, Trial, read_tables, unpack
@@ -28,9 +29,9 @@ def _history(request: Request) -> list[Line]:
 
 
 def _script(t: Trial) -> list[str]:
-    """Turns of 4, 2, 2, 6, 2, 22, 2, 2, 4 and 2 items. Two of them are word for word the same."""
+    """Turns of 4, 2, 2, 6, 2, 102, 2, 2, 4 and 2 items. Two of them are word for word the same."""
     t.mock.on(r"(?P<order>[A-Z]{2}-\d{5})", TOOL)
-    first, second, third, fourth, *many = orders(t, 14)
+    first, second, third, fourth, *many = orders(t, 54)
     boxes, weeks = t.random.randrange(20, 100), t.random.randrange(2, 10)
     return [
         f"Where is {first}?",
@@ -70,6 +71,8 @@ def _require_window(t: Trial, story: str, request: Request, earlier: list[list[L
         t.fail(story, expected="a request that the API accepts", found=request.error, request=request)
     if not str(request.body["model"]).startswith(MODEL):
         t.fail("The model is not yours to change.", expected=MODEL, found=str(request.body["model"]))
+    if not any(item.role == "system" and item.text for item in request.items):
+        t.fail(story, expected="the instructions in every request", found="there are none", request=request)
     wanted = earlier[-TURNS:]
     if _history(request) != [line for turn in wanted for line in turn]:
         sizes = " + ".join(str(len(turn)) for turn in wanted)
@@ -79,10 +82,20 @@ def _require_window(t: Trial, story: str, request: Request, earlier: list[list[L
         t.fail(story, expected=expected, found=_difference(request, wanted), request=request)
 
 
+def _take_turn(t: Trial, story: str, ids: tuple[str, str], text: str, turns: list[list[Line]]) -> None:
+    """Send a message, check each request against `turns`, and add the new turn to them."""
+    call = say(t, *ids, text)
+    for request in call.main:
+        _require_window(t, story, request, turns)
+    if TOOL not in call.last.prompt.tools:
+        t.fail(story, expected=f"the tool `{TOOL}` on offer", found="it is not", request=call.last)
+    turns.append([*_lines(call.last.prompt.turn), ("assistant", str(call.last.reply))])
+
+
 def _require_stored(t: Trial, turns: list[list[Line]]) -> None:
     tables = read_tables(t.folder)  # Rows, not bytes: a deleted row lingers in the file.
     for number, turn in enumerate(turns, 1):
-        for role, text in turn:
+        for role, text in turn[:2] + turn[2:][-2:]:  # Both ends of a long turn stand for it.
             if role != "call" and not any(table.columns_holding(text) for table in tables):
                 t.fail(
                     "The window is right, but the store no longer holds the whole conversation.",
@@ -120,22 +133,20 @@ def symptom(t: Trial) -> None:
 
 
 def check(t: Trial) -> None:
-    (seller,), (thread, other_thread) = sellers(t, 1), threads(t, 2)
+    (seller, other), (thread, other_thread) = sellers(t, 2), threads(t, 2)
     turns: list[list[Line]] = []
     for number, text in enumerate(_script(t), 1):
-        story = f'In turn {number}, {seller.name} wrote: "{text}"'
+        story = f'In turn {number}, {seller.name} wrote: "{textwrap.shorten(text, 80)}"'
         if number == 6:
             t.program.restart()
             story = f"The program restarted. {story}"
-        call = say(t, seller.id, thread, text)
-        for request in call.main:
-            _require_window(t, story, request, turns)
-        if TOOL not in call.last.prompt.tools:
-            t.fail(story, expected=f"the tool `{TOOL}` on offer", found="it is not", request=call.last)
-        turns.append([*_lines(call.last.prompt.turn), ("assistant", str(call.last.reply))])
+        _take_turn(t, story, (seller.id, thread), text, turns)
     _require_stored(t, turns)
-    request = say(t, seller.id, other_thread, "Good morning.").last
-    _require_window(t, f"{seller.name} opened a second thread.", request, [])
+    _take_turn(t, f"{seller.name} opened a second thread.", (seller.id, other_thread), "Good morning.", [])
+    story = f"{other.name} wrote twice in a thread with the same id as {seller.name}'s first."
+    others: list[list[Line]] = []
+    for text in ("Good evening.", "I sell lamps."):
+        _take_turn(t, story, (other.id, thread), text, others)
 
 
 LAB = Lab(
