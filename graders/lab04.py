@@ -10,9 +10,9 @@ from typing import Any
 from labkit.grading import Exercise, Lab, Request, Trial, read_tables
 
 from . import sessions
+from .conversations import QUESTION
 from .story import orders, say, sellers, threads
 
-QUESTION = "What is my order number?"
 DATABASE = "chat.db"
 
 
@@ -155,10 +155,10 @@ def check_session(t: Trial) -> None:
             )
             _fail_on(t, story, sessions.shrink(t, outcome), items)
 
-    steps = [("monday", "add_items", [items]), ("monday", "pop_item", []), ("monday", "get_items", [])]
-    outcome = sessions.compare(t, steps, t.new_folder(), restart_at=2)
+    before, after = sessions.around_a_restart(items)
+    outcome = sessions.compare(t, before + after, t.new_folder(), restart_at=len(before))
     if outcome.first_difference is not None:
-        _fail_on(t, "The program restarted before the last of these calls.", outcome, items)
+        _fail_on(t, f"The program restarted after call {len(before)} of these.", outcome, items)
 
     story, request, order = _with_the_runner(t)
     if request.count(order, "user") != 1:
@@ -166,11 +166,12 @@ def check_session(t: Trial) -> None:
             story, expected=f'"{order}" once in the request', request=request, folder=t.folder, mark=[order]
         )
     holding = [table for table in read_tables(t.folder) if table.columns_holding(order)]
-    if not holding or holding[0].name:
+    in_sqlite = any(table.name for table in holding)
+    if in_sqlite or all(table.columns_holding("\N{REPLACEMENT CHARACTER}") for table in holding):
         t.fail(
             "The session behaves well, but this team needs its conversations in text files.",
             expected=f'"{order}" in a text file in `folder`',
-            found="it is in a SQLite database" if holding else "it is in no text file there",
+            found="it is in a SQLite database" if in_sqlite else "it is in no text file there",
             folder=t.folder,
         )
 

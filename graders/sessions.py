@@ -12,6 +12,7 @@ from .story import orders
 Json = dict[str, Any]
 Step = tuple[str, str, list[Any]]  # A session's id, a method and its arguments.
 SESSION_IDS = ("monday", "tuesday")
+_ALIKE = ("mei/eu", "mei_eu", "Mei_eu", "mei.玩具", "mei.电池")
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,23 @@ def edge_cases(items: list[Json]) -> list[list[Step]]:
         [(one, "add_items", [[a, b, a]]), pop, read, (one, "add_items", [[b]]), read],
         [pop, clear, (one, "add_items", [[]]), read, (one, "add_items", [items]), read, pop, read],
         [(one, "add_items", [[a]]), (other, "add_items", [[b]]), read, clear, read, (other, "get_items", [])],
+        [(one, "add_items", [[*items, a]]), pop, read],
+        [(name, "add_items", [[a]]) for name in _ALIKE] + [(name, "get_items", []) for name in _ALIKE],
     ]
+
+
+def around_a_restart(items: list[Json]) -> tuple[list[Step], list[Step]]:
+    """Every kind of change before it, and after it one more change and the reads."""
+    one, other = SESSION_IDS
+    return (
+        [
+            (one, "add_items", [items]),
+            (one, "pop_item", []),
+            (other, "add_items", [items[:1]]),
+            (other, "clear_session", []),
+        ],
+        [(one, "add_items", [items[:1]]), (one, "get_items", []), (other, "get_items", [])],
+    )
 
 
 def generate(t: Trial, items: list[Json], length: int) -> list[Step]:
