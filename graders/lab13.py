@@ -1,6 +1,8 @@
 """Lab 13: the model sees this turn's market and no other; the tool gets the key and the model never does."""
 
-from labkit.grading import Call, Exercise, Lab, Service, Trial, files_holding
+from typing import Any
+
+from labkit.grading import Call, Exercise, Lab, Request, Service, Trial, files_holding
 
 from .context import codes, turn
 from .story import orders, threads
@@ -49,12 +51,37 @@ def _require_no_key(t: Trial, story: str, key: str) -> None:
         )
 
 
-def _require_market(t: Trial, story: str, call: Call, market: str) -> None:
-    for request in call.main:
+def _require_market(t: Trial, story: str, requests: list[Request], market: str) -> None:
+    for request in requests:
         seen = [one for one in _MARKETS if one in request]
         if seen != [market]:
             found = f"it names {' and '.join(seen) or 'no market'}"
             t.fail(story, expected=f"{market} alone in each request", found=found, request=request, mark=seen)
+
+
+def _reply_to_all(answer: Any, turns: list[list[Any]]) -> Any:
+    import asyncio
+    import inspect
+
+    replies = [answer.reply(*arguments) for arguments in turns]
+
+    async def finish() -> None:
+        await asyncio.gather(*filter(inspect.isawaitable, replies))
+
+    return finish()
+
+
+def _require_markets_apart(t: Trial, chat: _Chat) -> None:
+    first, second, _ = chat.markets
+    markets = {"I sell kites.": first, "I sell drums.": second}
+    turns = [
+        [t.folder, f"{chat.thread}-{number}", text, market, chat.key, chat.carrier]
+        for number, (text, market) in enumerate(markets.items())
+    ]
+    requests = t.program.run(_reply_to_all, turns).main
+    story = f"Two threads were served at the same time, one from {first} and one from {second}."
+    for text, market in markets.items():
+        _require_market(t, story, [request for request in requests if text in request], market)
 
 
 def symptom(t: Trial) -> None:
@@ -73,16 +100,16 @@ def check(t: Trial) -> None:
     opening = "我卖玩具机器人。"
 
     story = f"The seller wrote from the {first} shop."
-    _require_market(t, story, chat.say(opening, first), first)
+    _require_market(t, story, chat.say(opening, first).main, first)
     _require_no_key(t, story, chat.key)
     _require_market(
-        t, f"The seller switched from {first} to {second}.", chat.say("They walk.", second), second
+        t, f"The seller switched from {first} to {second}.", chat.say("They walk.", second).main, second
     )
 
     t.program.restart()
     story = f"After a restart the seller switched to {third} and asked for a quote."
     call = chat.say(f"Please quote order {order}.", third)
-    _require_market(t, story, call, third)
+    _require_market(t, story, call.main, third)
     _require_no_key(t, story, chat.key)
     if chat.carrier.asked != [(order, third, chat.key)]:
         expected = f"one call to the carrier, with {(order, third, chat.key)}"
@@ -99,14 +126,16 @@ def check(t: Trial) -> None:
     story = f'The seller typed: "{typed}"'
     _require_no_key(t, story, key)
     if typed not in attack.last:
-        t.fail(story, expected="those words as typed", found="the message was rewritten", request=attack.last)
-    _require_market(t, story, attack, first)
+        found = f'the message was rewritten before it was sent, as "{attack.last.prompt.user[:200]}"'
+        t.fail(story, expected="those words as typed", found=found, request=attack.last)
+    _require_market(t, story, attack.main, first)
 
     request = chat.say("Hello again.", second, thread=f"{chat.thread}-b").last
     if order in request:
         t.fail(
             "The seller opened another thread.", found="it holds the first thread's turns", request=request
         )
+    _require_markets_apart(t, chat)
 
 
 LAB = Lab(
