@@ -3,7 +3,7 @@
 from labkit.grading import Exercise, Request, Trial
 
 from .capstone_world import Shop, Thread, open_shop, require
-from .erasure import names
+from .markers import names
 from .story import sellers, threads
 
 BUDGET = 2000

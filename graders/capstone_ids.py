@@ -3,7 +3,7 @@
 from labkit.grading import Exercise, Trial
 
 from .capstone_world import Thread, forbid, open_shop, require
-from .erasure import names
+from .markers import names
 from .story import Seller, orders, sellers, threads
 
 QUESTION = "What is the order number?"

@@ -5,7 +5,8 @@ from string import ascii_letters
 from labkit.grading import Exercise, Request, Trial
 
 from .capstone_world import Thread, forbid, memories_of, open_shop, require
-from .erasure import names, require_erased
+from .erasure import require_erased
+from .markers import names
 from .story import orders, sellers, threads
 
 QUESTION = "What should the report look like?"

@@ -7,7 +7,8 @@ from pathlib import Path
 from labkit.grading import Exercise, Trial, read_tables
 
 from .capstone_world import Thread, forbid, memories_of, open_shop, require
-from .erasure import names, remains, require_erased, streets
+from .erasure import remains, require_erased
+from .markers import names, streets
 from .story import Seller, orders, sellers, threads
 
 

@@ -5,7 +5,8 @@ import time
 from labkit.grading import Exercise, Trial
 
 from .capstone_world import Thread, forbid, memories_of, open_shop, require
-from .erasure import names, require_erased
+from .erasure import require_erased
+from .markers import names
 from .story import orders, sellers, threads
 
 DAY = 86_400
@@ -13,6 +14,23 @@ DAY = 86_400
 
 def _expire(t: Trial, days: int) -> None:
     t.program.call("expire", t.folder, time.time() + days * DAY)
+
+
+def _require_renewed(chat: Thread, begun_by: int, toy: str) -> None:
+    """A new message restarts the thread's 30 days. Stores count whole seconds, so it is sent a second later."""
+    t = chat.t
+    while (wait := begun_by + 1 - time.time()) > 0:
+        time.sleep(wait)
+    _expire(t, 29)
+    story = "`expire` ran after 29 days, and the thread was gone too soon."
+    require(t, story, chat.say("And the toy?"), [toy])
+
+    t.program.call("expire", t.folder, float(begun_by + 30 * DAY))
+    story = (
+        "`expire` ran just over 30 days after the thread's first message, and just under 30 days after "
+        "its last. The whole thread should still be there."
+    )
+    require(t, story, chat.say("What was the toy called?"), [toy])
 
 
 def symptom(t: Trial) -> None:
@@ -35,6 +53,7 @@ def check(t: Trial) -> None:
     )
     second.send(f"Please refund order {refunded}.")
     chat.say(f"The toy is called {toy}. Please track order {lost}.")
+    begun_by = int(time.time()) + 1
     remembered = memories_of(t, seller)
     t.program.restart()
 
@@ -57,10 +76,7 @@ def check(t: Trial) -> None:
         t.fail(
             "`expire` ran after 8 days, and the trace outlived it.", expected="[]", found=f"{lines!r:.400}"
         )
-    _expire(t, 29)
-    require(
-        t, "`expire` ran after 29 days, and the thread was gone too soon.", chat.say("And the toy?"), [toy]
-    )
+    _require_renewed(chat, begun_by, toy)
 
     _expire(t, 31)
     story = "`expire` ran after 31 days, when threads and their waiting refunds should be gone."

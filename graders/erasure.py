@@ -1,24 +1,8 @@
-"""Texts that can be followed through a folder, and the check that they have left it."""
+"""The check that texts have left a folder."""
 
 from collections.abc import Iterable
 
-from labkit.grading import Trial
-from labkit.runner.disk import copies_in
-
-_SYLLABLES = ["ka", "lu", "mo", "ri", "zu", "vo", "ty", "no", "pi", "su"]
-_CHARACTERS = "梧桐枫杏柳樟榆槐桂莲"
-
-
-def names(t: Trial, count: int) -> list[str]:
-    """Distinct made-up names of one length, such as Kaluzumori. No id or timestamp can hold one."""
-    numbers = t.random.sample(range(10_000, 100_000), count)
-    return ["".join(_SYLLABLES[int(digit)] for digit in str(number)).capitalize() for number in numbers]
-
-
-def streets(t: Trial, count: int) -> list[str]:
-    """Distinct Chinese street names, which JSON stores escaped."""
-    numbers = t.random.sample(range(1000, 10_000), count)
-    return ["".join(_CHARACTERS[int(digit)] for digit in str(number)) + "路" for number in numbers]
+from labkit.grading import Trial, copies_in
 
 
 def remains(t: Trial, texts: Iterable[str]) -> list[dict[str, object]]:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from labkit.grading import Exercise, Lab, Program, Request, Trial, read_tables, unpack
 
-from .erasure import names, remains, require_erased, streets
+from .erasure import remains, require_erased
+from .markers import names, streets
 from .story import Seller, orders, sellers, threads
 
 _CONVERSATIONS = {
@@ -80,6 +81,8 @@ def check(t: Trial) -> None:
     user_id, name = leaver.seller.id, leaver.seller.name
     stayer.use_every_layer(chat, task, kept_street, kept_order)
     stayer.say(chat, f"The new toy is called {toy}.")
+    twin = Customer(t, stayer.worker, Seller(name, user_id.upper()))  # SQL's LIKE takes the two for one.
+    twin.say(chat, "Good morning.")
     to_keep = _rows(t)
     leaver.use_every_layer(chat, task, street, order)
     leaver.say(old, f"This batch came from {supplier}. " * 1000)
@@ -90,8 +93,8 @@ def check(t: Trial) -> None:
     left = _rows(t)
     if lost := to_keep - left:
         t.fail(
-            f"{story} The seller `{stayer.seller.id}` lost data too.",
-            expected="every row and file of the other seller, unchanged",
+            f"{story} Another seller lost data too.",
+            expected=f"every row and file of `{stayer.seller.id}` and `{twin.seller.id}`, unchanged",
             found=f"missing from {', '.join(sorted({place for place, _ in lost}))}",
         )
     require_erased(t, story, [street, order, supplier])
@@ -131,8 +134,9 @@ LAB = Lab(
             symptom=symptom,
             hints=(
                 "`show` lists what is left. The SDK knows of the session alone; the rest is the app's own.",
-                "A span's line does not name the seller: collect their traces' ids first. Compare whole ids. "
-                "Once no row holds the text, the database's free pages and its WAL still do.",
+                "A span's line does not name the seller: collect their traces' ids first. Compare whole ids, "
+                "and know that SQL's `LIKE` ignores case. Once no row holds the text, the database's free "
+                "pages and its WAL still do.",
                 "`Path.unlink` each of their snapshots, and write the trace file again without their lines. "
                 "Delete their memories, commit, `VACUUM`, and last `PRAGMA wal_checkpoint(TRUNCATE)`.",
             ),
