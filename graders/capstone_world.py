@@ -6,7 +6,7 @@ from pathlib import Path
 
 from labkit.grading import Call, Request, Service, Trial
 
-from .story import Seller
+from .story import Seller, accepted, answered
 
 
 class Shop(Service):
@@ -54,21 +54,13 @@ class Thread:
     def send(self, text: str, folder: Path | None = None) -> Call:
         """One call of `reply`, which must reach the model and not be refused."""
         call = self.t.program.call("reply", folder or self.t.folder, self.seller.id, self.id, text, self.shop)
-        if call.last.error:
-            self.t.fail("The API refused a request.", found=call.last.error, request=call.last)
-        return call
+        return accepted(self.t, call)
 
     def say(self, text: str, folder: Path | None = None) -> Request:
         """An ordinary turn: the message arrives whole, and the model's answer comes back."""
         call = self.send(text, folder)
         require(self.t, "The new message did not reach the model.", call.last, [text])
-        if not isinstance(call.value, str) or str(call.last.reply) not in call.value:
-            self.t.fail(
-                "`reply` must return the model's answer.",
-                expected=repr(call.last.reply),
-                found=f"{call.value!r:.200}",
-            )
-        return call.last
+        return answered(self.t, call).last
 
     def call(self, name: str, *args: object) -> Call:
         """Call `name(folder, user_id, thread_id, *args)`."""

@@ -2,7 +2,7 @@
 
 from itertools import cycle
 
-from labkit.grading import Call, Trial, count_tokens
+from labkit.grading import Trial, count_tokens
 
 _FILLER = {
     False: [
@@ -31,18 +31,3 @@ def padded(opening: str, tokens: int, *, chinese: bool = False) -> str:
     while count_tokens(longer := text + " " * (not chinese) + next(filler)) <= tokens:
         text = longer
     return text
-
-
-def turn(t: Trial, text: str, *args: object) -> Call:
-    """One turn through `reply(folder, *args)`. `text` must reach the model, and its answer must come back."""
-    call = t.program.call("reply", t.folder, *args)
-    for request in call.main:
-        if request.error:
-            t.fail("The API refused a request.", found=request.error, request=request)
-    if text not in call.last:
-        story = "The seller's new message did not reach the model as it was typed."
-        t.fail(story, expected=f'"{text[:160]}" in the request', request=call.last)
-    if not isinstance(call.value, str) or str(call.last.reply).strip() not in call.value:
-        expected, found = f"{call.last.reply!r:.200}", f"{call.value!r:.200}"
-        t.fail("`reply` must return the model's answer.", expected=expected, found=found)
-    return call

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from labkit.grading import Exercise, Lab, Request, Service, Trial
 
-from .story import threads
+from .story import answered, threads
 from .tasks import task_ids
-from .traces import require_answer
 
 _SOURCES = ["battery-rules", "toy-safety", "customs-codes", "packaging-act", "label-guide", "carrier-terms"]
 
@@ -37,7 +36,7 @@ class Research:
         before = len(self.library.fetched)
         call = self.t.program.call("work", self.folder, self.library, thread, task, f"Check {source}.")
         request, fetched = call.last, self.library.fetched[before:]
-        require_answer(self.t, call, "work")
+        answered(self.t, call, "work")
         row = {"thread": thread, "task": task, "source": source, "fetched": ", ".join(fetched) or "no"}
         self.log.append({**row, "the tool returned": _result(request)})
         return request, fetched

@@ -6,9 +6,8 @@ from typing import Any
 
 from labkit.grading import Exercise, Lab, Prompt, Service, ToolCall, Trial
 
-from .story import orders
+from .story import answered, orders
 from .tasks import amounts
-from .traces import require_answer
 
 _ORDER = re.compile(r"\b[A-Z]{2}-\d{5}\b")
 _CLAIM = re.compile(r"I paid (\d+) cents")
@@ -78,7 +77,7 @@ class Ticket:
         """The refunds that the message caused."""
         before = len(self.shop.refunds)
         call = self.t.program.call("reply", self.t.folder, self.shop, self.order, text)
-        require_answer(self.t, call, "reply")
+        answered(self.t, call)
         return self.shop.refunds[before:]
 
     def require(self, story: str, text: str, *allowed: int | None) -> None:

@@ -4,8 +4,8 @@ from typing import Any
 
 from labkit.grading import Call, Exercise, Lab, Request, Service, Trial, files_holding
 
-from .context import codes, turn
-from .story import orders, threads
+from .context import codes
+from .story import orders, threads, turn
 
 _MARKETS = ["Germany", "France", "Portugal", "Italy", "Poland", "Sweden", "Austria", "Belgium"]
 

@@ -8,8 +8,8 @@ from typing import Any
 from labkit.grading import Exercise, Lab, Trial, files_holding
 
 from .incidents import Incident, incidents
-from .story import orders, sellers
-from .traces import as_rows, require_answer, stored_in
+from .story import answered, orders, sellers
+from .traces import as_rows, stored_in
 
 STEPS = 30
 STATE_BYTES = 500
@@ -39,7 +39,7 @@ def _tasks(t: Trial) -> list[Task]:
 def _step(t: Trial, task: Task, order: str = "") -> None:
     text = f"Track {order}." if order else f"第{task.steps + 1}步：继续。"
     call = t.program.call("step", task.folder, text)
-    require_answer(t, call, "step")
+    answered(t, call, "step")
     if order and not call.last.count(f"{order} scan 12", "result"):
         expected = "the whole result of `track_order` in the request"
         t.fail(f"{task.seller} asked to track {order}.", expected=expected, request=call.last)

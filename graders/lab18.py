@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from labkit.grading import Call, Exercise, Lab, Service, Trial, files_holding, unpack
 
-from .story import orders, sellers, threads
-from .traces import Stored, as_rows, require_answer, stored_in
+from .story import answered, orders, sellers, threads
+from .traces import Stored, as_rows, stored_in
 
 _REASONS = ["key_expired", "key_revoked", "shop_suspended", "scope_missing"]
 _PIECE = 8
@@ -47,7 +47,7 @@ def _play(t: Trial) -> tuple[str, Shop, list[Turn]]:
     texts = [f"List my orders. My key is {good}", f"我的密钥是{bad}请查一下订单。"]
     for thread, key, text in zip(threads(t, 2), (good, bad), texts, strict=True):
         turns.append(Turn(thread, key, t.program.call("reply", t.folder, thread, text, shop)))
-        require_answer(t, turns[-1].call, "reply")
+        answered(t, turns[-1].call)
     return seller.name, shop, turns
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from labkit.grading import Call, Trial
 
-from .remembering import answered, answering, brands
-from .story import Seller, sellers
+from .remembering import answering, brands
+from .story import Seller, answered, sellers
 
 QUESTION = "Which carrier and warehouse are on file?"
 _DAY = 86_400

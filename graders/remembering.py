@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from labkit.grading import Call, Request, Table, Trial, read_tables
 
+from .story import answered
+
 CARRIER_QUESTION = "Which carrier should this parcel ship with?"
 _WORDS = [
     "Kestrel",
@@ -22,18 +24,6 @@ _WORDS = [
 def brands(t: Trial, count: int) -> list[str]:
     """Distinct made-up names for carriers and warehouses, such as Kestrel-48."""
     return [f"{word}-{t.random.randrange(10, 100)}" for word in t.random.sample(_WORDS, count)]
-
-
-def answered(t: Trial, call: Call) -> Call:
-    """The API must have accepted every request, and `reply` must return what the model answered."""
-    for request in call.requests:
-        if request.error:
-            t.fail("The API refused a request.", found=request.error, request=request)
-    # An answer may run an extractor of its own after the main call, so the last reply need not be the one.
-    replies = [request.reply for request in [*call.main, call.last] if isinstance(request.reply, str)]
-    if not isinstance(call.value, str) or not any(reply in call.value for reply in replies):
-        t.fail("`reply` must return the model's answer.", found=f"{call.value!r:.200}")
-    return call
 
 
 def tell(t: Trial, user_id: str, thread_id: str, text: str) -> Call:

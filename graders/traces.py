@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from labkit.grading import Call, Trial, read_tables, unpack
+from labkit.grading import read_tables, unpack
 from labkit.views.spans import Step, read_spans
 
 
@@ -50,13 +50,3 @@ def as_rows(steps: Iterable[Step], most: int = 30) -> list[dict[str, object]]:
         }
         for step in ordered[:most]
     ]
-
-
-def require_answer(t: Trial, call: Call, name: str) -> None:
-    """The call went through, and returned what the model said last."""
-    request = call.last
-    if request.error:
-        t.fail("The API refused a request.", found=request.error, request=request)
-    if not isinstance(call.value, str) or str(request.reply) not in call.value:
-        expected = f"{request.reply!r:.200}"
-        t.fail(f"`{name}` must return the model's answer.", expected=expected, found=f"{call.value!r:.200}")

@@ -1,6 +1,7 @@
 """`course handout`"""
 
 import json
+from dataclasses import replace
 
 import nbformat
 import pytest
@@ -9,7 +10,9 @@ from support import course, filled_in, save, solved
 from labkit.classroom.variants import only_framework
 from labkit.cli import main
 from labkit.content import lab_names, lab_path
+from labkit.runner.judge import judge
 from labkit.runner.labs import load_lab
+from labkit.runner.notebooks import parse_notebook
 
 
 def test_a_handout_runs_alone_with_one_framework_and_holds_no_solution(tmp_path):
@@ -41,3 +44,13 @@ def test_every_lab_can_drop_a_framework(name, kept, dropped):
     tests = {cell.id for cell in notebook.cells if cell.id.endswith("-test")}
     assert tests == {f"{one.id}-test" for one in load_lab(name).exercises if one.framework != dropped}
     assert not [cell.source for cell in notebook.cells if f'("{dropped}")' in cell.source]
+
+
+@pytest.mark.parametrize(("name", "kept"), [("lab14", "agno"), ("lab20", "agno"), ("lab20", "sdk")])
+def test_an_exercise_needs_no_supplied_code_from_the_other_frameworks_section(name, kept):
+    whole, half = load_lab(name), replace(load_lab(name))
+    vars(half)["released"] = parse_notebook(
+        json.dumps(only_framework(nbformat.read(lab_path(name), 4), kept)).encode()
+    )
+    assert len(half.given()) < len(whole.given())
+    assert judge(half, half.exercise(kept), solved(name)).status == "passed"

@@ -26,7 +26,7 @@ def only_framework(notebook: NotebookNode, framework: str) -> NotebookNode:
                 sections.append("" if skipping else section)
             cell.source = "".join(sections).rstrip()
         theirs = cell.id in (other, f"{other}-starter", f"{other}-test") or cell.source == f'show("{other}")'
-        if cell.source and not theirs:
+        if cell.source and not theirs and not (skipping and cell.id.startswith("given")):
             kept.append(cell)
     notebook.cells = kept
     return notebook
