@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 
@@ -12,8 +13,8 @@ _PATIENCE = 600
 _SECRET = os.urandom(12).hex()
 # Accounts are made in a copy of /etc that only this namespace sees.
 _BOOT = """
-mount -t tmpfs -o mode=700 tmpfs etc && cp -a /etc/. etc && mount --bind etc /etc && mount --bind srv /srv &&
-echo ready && read -r _
+mount -t tmpfs -o mode=700 tmpfs etc && cp -a /etc/. etc && mount --bind etc /etc &&
+mount -t tmpfs -o mode=755 tmpfs /srv && mkdir /srv/home && echo ready && read -r _
 """
 _UNSHARE = ["unshare", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child"]
 _IN_TERMINAL = """async ([command, patience]) => {
@@ -53,14 +54,14 @@ def why_no_machine():
 class Machine:
     def __init__(self, pid):
         self.enter = ["nsenter", f"--target={pid}", "--mount", "--pid"]
+        self.srv = Path(f"/proc/{pid}/root/srv")
 
-    def run(self, *command, stdin="", check=True):
+    def run(self, *command, stdin=""):
         """Run a command as root."""
         done = subprocess.run(
             [*self.enter, *command], input=stdin, capture_output=True, encoding="utf-8", timeout=3 * _PATIENCE
         )
-        assert not (check and done.returncode), done.stdout + done.stderr
-        return done
+        assert done.returncode == 0, done.stdout + done.stderr
 
     def add_account(self, name, *groups):
         """Its home is open to all, as Debian's useradd leaves it."""
@@ -71,16 +72,12 @@ class Machine:
 
 @contextmanager
 def machine_in(folder):
-    """Its /srv is folder/srv. Its accounts, mounts, processes and files all end with the block."""
-    for name in ("etc", "srv/home"):
-        (folder / name).mkdir(parents=True)
+    """Its accounts, mounts and processes end with the block, and so does its /srv, which is in memory."""
+    (folder / "etc").mkdir()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    try:
-        with subprocess.Popen([*_UNSHARE, "bash", "-c", _BOOT], cwd=folder, **pipes) as first:
-            assert first.stdout.readline() == b"ready\n"
-            yield Machine(psutil.Process(first.pid).children()[0].pid)
-    finally:
-        shutil.rmtree(folder / "srv")
+    with subprocess.Popen([*_UNSHARE, "bash", "-c", _BOOT], cwd=folder, **pipes) as first:
+        assert first.stdout.readline() == b"ready\n"
+        yield Machine(psutil.Process(first.pid).children()[0].pid)
 
 
 def password(name):

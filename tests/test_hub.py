@@ -118,8 +118,8 @@ def scores(path, student):
         return {row[student]: float(row["score"]) for row in csv.DictReader(file)}
 
 
-def test_release_fetch_submit_collect_grade_and_feedback(page, url, tmp_path):
-    browser, srv = page.context.browser, tmp_path / "srv"
+def test_release_fetch_submit_collect_grade_and_feedback(page, machine, url):
+    browser, srv = page.context.browser, machine.srv
     course = srv / "home/teacher/agent-memory"
     teacher, mei, omar = (Person(browser, url, name).log_in() for name in ("teacher", "mei", "omar"))
     for name, secret in (("stranger", None), ("mei", "not her password")):
