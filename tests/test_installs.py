@@ -95,11 +95,11 @@ def test_an_install_starts_checks_hands_out_and_grades(clone, tmp_path, source, 
 def test_a_handout_runs_with_one_command_in_an_awkward_path_and_locale(tmp_path):
     folder = tmp_path / "第一周 week 1"
     run("course", "handout", folder, "--labs", "lab01", cwd=tmp_path)
-    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "UV_COMPILE_BYTECODE": "0"}
-    run("uv", "run", "course", "--no-launch", cwd=folder, env=env)
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    run("uv", "run", "--no-compile-bytecode", "course", "--no-launch", cwd=folder, env=env)
     save(filled_in("lab01", **RIGHT), folder / "work/labs/lab01/lab01.ipynb")
     assert "10 of 10" in run(
-        "uv", "run", "course", "check", "work/labs/lab01/lab01.ipynb", cwd=folder, env=env
+        "uv", "run", "--no-sync", "course", "check", "work/labs/lab01/lab01.ipynb", cwd=folder, env=env
     )
 
 

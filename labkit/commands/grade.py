@@ -118,7 +118,8 @@ def _grade(args: Namespace, checks: Checks, intake: Intake, roster: Roster | Non
         f"Feedback    {reports / 'feedback.zip'}" + f"\nRoster      {reports / 'roster.csv'}" * bool(roster)
     )
     python = f'"{sys.executable}"' if os.name == "nt" else shlex.quote(sys.executable)
-    print(f"Formgrader  in {args.out}, run {python} -m jupyterlab and choose Nbgrader > Formgrader")
+    launch = "" if "JUPYTERHUB_USER" in os.environ else f"in {args.out}, run {python} -m jupyterlab and "
+    print(f"Formgrader  {launch}choose Nbgrader > Formgrader")
 
 
 def run(args: Namespace) -> int:
