@@ -41,10 +41,7 @@ def write_settings(workspace: Path) -> Path:
         "labconfig/default_setting_overrides.json": {
             "@jupyterlab/notebook-extension:tracker": {"kernelShutdown": True},
             "@jupyterlab/notebook-extension:panel": {"toolbar": [_DOWNLOAD_BUTTON]},
-            "@jupyterlab/docmanager-extension:plugin": {
-                "autosaveInterval": 15,
-                "defaultViewers": {"markdown": "Markdown Preview"},
-            },
+            "@jupyterlab/docmanager-extension:plugin": {"defaultViewers": {"markdown": "Markdown Preview"}},
         },
     }
     folder = workspace / STATE_DIR / "jupyter"
