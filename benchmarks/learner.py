@@ -22,24 +22,23 @@ from labkit.content import ROOT, lab_names, lesson_paths, solution_path
 from labkit.runner.labs import load_lab
 from labkit.runner.notebooks import read_notebook
 
-REPEATS = 3
 _TIMER = """
-import json, statistics, time
+import json, time
 def timed(exercise):
     began = time.perf_counter()
     check(exercise)
     return time.perf_counter() - began
 timed({first!r})
-print(json.dumps({{one: statistics.median(timed(one) for _ in range({repeats})) for one in {ids!r}}}))
+print(json.dumps({{one: timed(one) for one in {ids!r}}}))
 """
 
 
 def _warm_checks(name: str) -> dict[str, float]:
-    """Seconds for each `check()` of a lab's solution, in a real kernel."""
+    """Seconds for each `check()` of a lab's solution, in a real kernel that has run one already."""
     cells = [cell for cell in read_notebook(solution_path(name)).cells if cell.kind == "code"]
     sources = [cell.source for cell in cells if "nbgrader" in cell.metadata and not cell.id.endswith("-test")]
     ids = [exercise.id for exercise in load_lab(name).exercises]
-    sources.append(_TIMER.format(first=ids[0], ids=ids, repeats=REPEATS))
+    sources.append(_TIMER.format(first=ids[0], ids=ids))
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in sources])
     with tempfile.TemporaryDirectory() as folder:
         NotebookClient(notebook, timeout=300, extra_arguments=["--log-level=ERROR"]).execute(cwd=folder)
@@ -67,7 +66,7 @@ def _seconds(*command: str | Path) -> float:
 def command() -> None:
     imports = ("-c", "import agents, agno.agent, agno.db.sqlite, agno.models.openai")
     check = ("-m", "labkit", "check", solution_path("lab01"))
-    pairs = [(_seconds(*imports), _seconds(*check)) for _ in range(7)]
+    pairs = [(_seconds(*imports), _seconds(*check)) for _ in range(5)]
     importing, checking = (median(times) for times in zip(*pairs, strict=True))
     print(
         f"importing both frameworks {importing:.2f} s; course check {checking:.2f} s; {checking / importing:.2f}x"
