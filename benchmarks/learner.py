@@ -1,6 +1,6 @@
 """What a learner waits for, and the memory that Binder must find. Run it on a quiet machine.
 
-uv run python benchmarks/learner.py [checks] [command] [memory] [lessons]
+uv run python benchmarks/learner.py [checks] [command] [memory]
 """
 
 import json
@@ -17,8 +17,7 @@ import nbformat
 import psutil
 from nbclient import NotebookClient
 
-from labkit.authoring.lessons import execute
-from labkit.content import ROOT, lab_names, lesson_paths, solution_path
+from labkit.content import ROOT, lab_names, solution_path
 from labkit.runner.labs import load_lab
 from labkit.runner.notebooks import read_notebook
 
@@ -109,19 +108,7 @@ def _proportional_size(parent: psutil.Process) -> int:
     return sum(sizes)
 
 
-def lessons() -> None:
-    seconds = {}
-    for path in lesson_paths():
-        began = time.perf_counter()
-        execute(nbformat.read(path, 4), path)
-        seconds[path.name[:2]] = time.perf_counter() - began
-    print(*(f"{name} {taken:.1f}" for name, taken in seconds.items()), sep="  ")
-    print(
-        f"a lesson, top to bottom: median {median(seconds.values()):.1f} s, slowest {max(seconds.values()):.1f} s"
-    )
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (checks, command, memory, lessons)}
+    parts = {part.__name__: part for part in (checks, command, memory)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()
