@@ -7,23 +7,32 @@ import sys
 import time
 from contextlib import contextmanager
 
+import httpx2
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
 
 
+def answers(port, path):
+    """An open port is not enough: a hub's proxy listens, and says 404, before it has a route to the hub."""
+    try:
+        return httpx2.get(f"http://127.0.0.1:{port}{path}", trust_env=False).is_success
+    except httpx2.TransportError:
+        return False
+
+
 @contextmanager
-def serving(command, port, folder, env=None):
-    """Run a server until the block ends. Its output is in folder/server.log."""
+def serving(command, port, folder, env=None, ready="/api"):
+    """Run a server, from when it answers at `ready` until the block ends. Its output is in folder/server.log."""
     with (folder / "server.log").open("wb") as log:
         server = subprocess.Popen(command, cwd=folder, env=os.environ | (env or {}), stdout=log, stderr=log)
     try:
-        for _ in range(1200):
-            assert server.poll() is None, (folder / "server.log").read_text("utf-8")
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
+        deadline = time.monotonic() + 120
+        while not answers(port, ready):
+            starting = server.poll() is None and time.monotonic() < deadline
+            assert starting, (folder / "server.log").read_text("utf-8")
             time.sleep(0.1)
         yield server
     finally:

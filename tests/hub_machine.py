@@ -93,7 +93,7 @@ class Person:
         self.page.set_default_timeout(_PATIENCE * 500)
 
     def log_in(self, secret=None, then="/hub/"):
-        self.page.goto(f"{self.url}/hub/login?next={then}")
+        assert self.page.goto(f"{self.url}/hub/login?next={then}").ok, self.page.content()
         self.page.fill("#username_input", self.name)
         self.page.fill("#password_input", secret or password(self.name))
         self.page.click("#login_submit")

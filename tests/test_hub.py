@@ -45,7 +45,7 @@ def url(machine, tmp_path):
     ports["ConfigurableHTTPProxy.api_url"] = free_port()
     command += [f"--{name}=http://127.0.0.1:{number}" for name, number in ports.items()]
     env = {"PATH": f"/srv/npm/node_modules/.bin:{os.environ['PATH']}"}
-    with serving([*machine.enter, *command], port, tmp_path, env) as nsenter:
+    with serving([*machine.enter, *command], port, tmp_path, env, ready="/hub/health") as nsenter:
         try:
             yield f"http://127.0.0.1:{port}"
         finally:  # nsenter passes on no signal, and the machine can't end until the hub has been reaped.
