@@ -3,8 +3,7 @@
 from labkit.grading import Exercise, Request, Trial
 
 from .capstone_world import Shop, Thread, open_shop, require
-from .markers import names
-from .story import sellers, threads
+from .story import names, sellers, threads
 
 BUDGET = 2000
 QUESTION = "May toys with lithium batteries ship to Germany?"

@@ -3,8 +3,7 @@
 from labkit.grading import Exercise, Trial
 
 from .capstone_world import Thread, forbid, open_shop, require
-from .markers import names
-from .story import Seller, orders, sellers, threads
+from .story import Seller, names, orders, sellers, threads
 
 QUESTION = "What is the order number?"
 

@@ -6,8 +6,7 @@ from labkit.grading import Exercise, Request, Trial
 
 from .capstone_world import Thread, forbid, memories_of, open_shop, require
 from .erasure import require_erased
-from .markers import names
-from .story import orders, sellers, threads
+from .story import names, orders, sellers, threads
 
 QUESTION = "What should the report look like?"
 

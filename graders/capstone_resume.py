@@ -3,8 +3,7 @@
 from labkit.grading import Exercise, Trial
 
 from .capstone_world import Shop, Thread, open_shop, require
-from .markers import names
-from .story import orders, sellers, threads
+from .story import names, orders, sellers, threads
 
 
 def _ledger(shop: Shop) -> list[dict[str, object]]:

@@ -8,8 +8,7 @@ from labkit.grading import Exercise, Trial, read_tables
 
 from .capstone_world import Thread, forbid, memories_of, open_shop, require
 from .erasure import remains, require_erased
-from .markers import names, streets
-from .story import Seller, orders, sellers, threads
+from .story import Seller, names, orders, sellers, streets, threads
 
 
 def _hold_open(t: Trial, stack: ExitStack) -> None:

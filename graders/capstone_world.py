@@ -6,7 +6,8 @@ from pathlib import Path
 
 from labkit.grading import Call, Request, Service, Trial
 
-from .story import Seller, accepted, answered
+from .story import Seller
+from .turns import accepted, answered
 
 
 class Shop(Service):

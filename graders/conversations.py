@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from labkit.grading import Request, Trial, files_holding
 
-from .story import orders, say
+from .story import orders
+from .turns import say
 
 QUESTION = "What is my order number?"
 

@@ -4,7 +4,7 @@ import string
 
 from labkit.grading import Trial
 
-from .remembering import brands
+from .story import brands
 
 _HEALTH = [
     "I have asthma.",

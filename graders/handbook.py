@@ -9,8 +9,7 @@ from typing import Any
 
 from labkit.grading import Trial
 
-from .context import codes
-from .story import sellers
+from .story import codes, sellers
 
 Upload = dict[str, Any]
 _HANDBOOK = Path(__file__).resolve().parent.parent / "assets" / "handbook"

@@ -3,7 +3,8 @@
 from labkit.grading import Exercise, Lab, Trial
 
 from .conversations import QUESTION, Desk
-from .story import orders, say, sellers, threads
+from .story import orders, sellers, threads
+from .turns import say
 
 
 def symptom(t: Trial) -> None:

@@ -4,7 +4,8 @@ from labkit.grading import Exercise, Lab, Trial
 
 from . import keys
 from .conversations import QUESTION, Chat, Desk
-from .story import orders, say, sellers, threads
+from .story import orders, sellers, threads
+from .turns import say
 
 
 def symptom(t: Trial) -> None:

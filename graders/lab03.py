@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 from labkit.grading import Exercise, Item, Lab, Request, Trial, read_tables, unpack
 
-from .story import orders, say, sellers, threads
+from .story import orders, sellers, threads
+from .turns import say
 
 TURNS = 2
 MODEL = "gpt-5-mini"

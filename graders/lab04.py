@@ -11,7 +11,8 @@ from labkit.grading import Exercise, Lab, Request, Trial, read_tables
 
 from . import sessions
 from .conversations import QUESTION
-from .story import orders, say, sellers, threads
+from .story import orders, sellers, threads
+from .turns import say
 
 DATABASE = "chat.db"
 

@@ -2,8 +2,8 @@
 
 from labkit.grading import Exercise, Lab, Trial
 
-from .remembering import CARRIER_QUESTION, answering, brands, require_sent, require_unsent, tell
-from .story import orders, sellers, threads
+from .remembering import CARRIER_QUESTION, answering, require_sent, require_unsent, tell
+from .story import brands, orders, sellers, threads
 
 
 def symptom(t: Trial) -> None:

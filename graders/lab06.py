@@ -8,14 +8,13 @@ from .gate_cases import api_key, candidates, card_number, digits, preferences, s
 from .remembering import (
     CARRIER_QUESTION,
     answering,
-    brands,
     memory_tables,
     require_sent,
     require_unsent,
     require_unstored,
     tell,
 )
-from .story import orders, sellers, threads
+from .story import brands, orders, sellers, threads
 
 _PIECE = 10  # A secret has leaked if this many of its characters are left in a row.
 

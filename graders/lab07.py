@@ -4,16 +4,8 @@ from dataclasses import dataclass
 
 from labkit.grading import Call, Exercise, Lab, Prompt, ToolCall, Trial
 
-from .remembering import (
-    answering,
-    brands,
-    memory_tables,
-    require_sent,
-    require_unsent,
-    require_unstored,
-    tell,
-)
-from .story import Seller, orders, sellers, threads
+from .remembering import answering, memory_tables, require_sent, require_unsent, require_unstored, tell
+from .story import Seller, brands, orders, sellers, threads
 
 QUESTION = "What is the limit for lithium batteries?"
 

@@ -5,8 +5,8 @@ from typing import Any
 from labkit.grading import Exercise, Lab, Trial
 
 from .memory_desk import Desk
-from .remembering import answering, brands, memory_tables, require_sent, require_unsent, require_unstored
-from .story import Seller, sellers
+from .remembering import answering, memory_tables, require_sent, require_unsent, require_unstored
+from .story import Seller, brands, sellers
 
 
 def _ships(carrier: str) -> str:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from labkit.grading import Exercise, Lab, Request, Service, Trial
 
-from .story import answered, threads
-from .tasks import task_ids
+from .story import task_ids, threads
+from .turns import answered
 
 _SOURCES = ["battery-rules", "toy-safety", "customs-codes", "packaging-act", "label-guide", "carrier-terms"]
 

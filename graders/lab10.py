@@ -6,8 +6,8 @@ from typing import Any
 
 from labkit.grading import Exercise, Lab, Prompt, Service, ToolCall, Trial
 
-from .story import answered, orders
-from .tasks import amounts
+from .story import amounts, orders
+from .turns import answered
 
 _ORDER = re.compile(r"\b[A-Z]{2}-\d{5}\b")
 _CLAIM = re.compile(r"I paid (\d+) cents")

@@ -6,8 +6,7 @@ from itertools import dropwhile, product
 from labkit.grading import Call, Exercise, Lab, Program, Trial
 
 from .refunds import Desk
-from .story import orders, threads
-from .tasks import amounts, task_ids
+from .story import amounts, orders, task_ids, threads
 from .transitions import core_check, core_symptom
 
 

@@ -7,8 +7,7 @@ from typing import get_args
 from labkit.grading import Call, Exercise, Lab, Program, Prompt, ToolCall, Trial
 
 from .refunds import Desk, Moment, Point
-from .story import orders
-from .tasks import amounts, task_ids
+from .story import amounts, orders, task_ids
 
 
 class Office:

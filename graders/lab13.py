@@ -4,8 +4,8 @@ from typing import Any
 
 from labkit.grading import Call, Exercise, Lab, Request, Service, Trial, files_holding
 
-from .context import codes
-from .story import orders, threads, turn
+from .story import codes, orders, threads
+from .turns import turn
 
 _MARKETS = ["Germany", "France", "Portugal", "Italy", "Poland", "Sweden", "Austria", "Belgium"]
 

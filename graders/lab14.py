@@ -2,9 +2,9 @@
 
 from labkit.grading import Exercise, Lab, Request, Trial, count_tokens
 
-from .context import codes, padded
 from .packing import check_core, core_symptom, draw_parts, essential
-from .story import orders, threads, turn
+from .story import codes, orders, padded, threads
+from .turns import turn
 
 LIMIT = 1600
 UNCUT = 1000

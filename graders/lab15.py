@@ -4,8 +4,8 @@ import re
 
 from labkit.grading import Exercise, Lab, Prompt, Request, Trial
 
-from .context import codes, padded
-from .story import orders, threads, turn
+from .story import codes, orders, padded, threads
+from .turns import turn
 
 LIMIT = 700
 TURNS = 9

@@ -2,9 +2,9 @@
 
 from labkit.grading import Exercise, Lab, Prompt, Request, ToolCall, Trial
 
-from .context import codes
 from .handbook import QUESTION, Upload, check_core, core_symptom, draw_uploads, ingest_all, passages, visible
-from .story import sellers, threads, turn
+from .story import codes, sellers, threads
+from .turns import turn
 
 _IN_CHINESE = "发往德国的锂电池上限是多少？"
 _ANSWER = "I have looked it up in the handbook."

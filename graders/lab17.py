@@ -8,8 +8,9 @@ from typing import Any
 from labkit.grading import Exercise, Lab, Trial, files_holding
 
 from .incidents import Incident, incidents
-from .story import answered, orders, sellers
+from .story import orders, sellers
 from .traces import as_rows, stored_in
+from .turns import answered
 
 STEPS = 30
 STATE_BYTES = 500

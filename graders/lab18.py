@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from labkit.grading import Call, Exercise, Lab, Service, Trial, files_holding, unpack
 
-from .story import answered, orders, sellers, threads
+from .story import orders, sellers, threads
 from .traces import Stored, as_rows, stored_in
+from .turns import answered
 
 _REASONS = ["key_expired", "key_revoked", "shop_suspended", "scope_missing"]
 _PIECE = 8

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from labkit.grading import Exercise, Lab, Program, Request, Trial, read_tables, unpack
 
 from .erasure import remains, require_erased
-from .markers import names, streets
-from .story import Seller, orders, sellers, threads
+from .story import Seller, names, orders, sellers, streets, threads
 
 _CONVERSATIONS = {
     "agno": ("agno.db", "agno_runs", "agno_sessions"),

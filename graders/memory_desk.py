@@ -7,8 +7,9 @@ from typing import Any
 
 from labkit.grading import Call, Trial
 
-from .remembering import answering, brands
-from .story import Seller, answered, sellers
+from .remembering import answering
+from .story import Seller, brands, sellers
+from .turns import answered
 
 QUESTION = "Which carrier and warehouse are on file?"
 _DAY = 86_400

@@ -5,7 +5,7 @@ from typing import Any
 
 from labkit.grading import Trial, count_tokens
 
-from .context import codes, padded
+from .story import codes, padded
 
 Part = dict[str, Any]
 

@@ -4,26 +4,9 @@ from collections.abc import Iterable
 
 from labkit.grading import Call, Request, Table, Trial, read_tables
 
-from .story import answered
+from .turns import answered
 
 CARRIER_QUESTION = "Which carrier should this parcel ship with?"
-_WORDS = [
-    "Kestrel",
-    "Juniper",
-    "Marlin",
-    "Saffron",
-    "Basalt",
-    "Heron",
-    "Tundra",
-    "Quartz",
-    "Linden",
-    "Osprey",
-]
-
-
-def brands(t: Trial, count: int) -> list[str]:
-    """Distinct made-up names for carriers and warehouses, such as Kestrel-48."""
-    return [f"{word}-{t.random.randrange(10, 100)}" for word in t.random.sample(_WORDS, count)]
 
 
 def tell(t: Trial, user_id: str, thread_id: str, text: str) -> Call:

@@ -18,7 +18,7 @@ from labkit.cli import main
 pytestmark = pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning")
 ONE_CORE = ("--jobs", "1")
 EXTRA = """
-from .story import say
+from .turns import say
 
 def remembers_nothing_by_user(t):
     say(t, "mei", "one", "hello")
