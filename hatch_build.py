@@ -24,7 +24,7 @@ COURSE = (
 )
 
 
-class Contents(BuildHookInterface):  # type: ignore[misc]
+class Contents(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         root = Path(self.root)
         if version == "editable":

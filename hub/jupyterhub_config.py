@@ -3,6 +3,8 @@
 import grp
 from pathlib import Path
 
+from jupyterhub.spawner import Spawner
+
 c = get_config()  # noqa: F821
 
 BASE = Path("/srv/agent-memory")
@@ -30,7 +32,7 @@ c.JupyterHub.load_roles = [
 ]
 
 
-def choose_environment(spawner):
+def choose_environment(spawner: Spawner) -> None:
     role = "instructor" if spawner.user.name == INSTRUCTOR else "student"
     spawner.cmd = [f"{BASE}/{role}/bin/python", "-I", f"{BASE}/hub/start.py"]
 

@@ -17,10 +17,8 @@ ROLE = ENVIRONMENT.name
 
 def lay_out_lessons(workspace: Path) -> None:
     """Labs come through the exchange, and nbgrader takes a lab whose folder exists for fetched."""
-    fetched = set(workspace.glob("labs/*"))
-    lay_out(workspace)
-    for folder in set(workspace.glob("labs/*")) - fetched:
-        shutil.rmtree(folder)
+    lay_out(workspace, labs=())
+    (workspace / "labs").mkdir(exist_ok=True)
 
 
 def lay_out_course(workspace: Path) -> None:
@@ -51,7 +49,7 @@ def main() -> None:
         JUPYTERHUB_DEFAULT_URL=first_page(),
         PYTHONUTF8="1",
     )
-    server = ENVIRONMENT / "bin/jupyterhub-singleuser"
+    server = f"{ENVIRONMENT}/bin/jupyterhub-singleuser"
     os.execv(server, [server, *sys.argv[1:]])
 
 

@@ -14,6 +14,7 @@ from labkit.cli import main
 from labkit.commands import start
 from labkit.content import CourseError, lab_path
 from labkit.workspace import backup
+from labkit.workspace.layout import lay_out
 from labkit.workspace.progress import verdicts
 
 LAB = Path("work/labs/lab01/lab01.ipynb")
@@ -67,6 +68,12 @@ def test_progress_follows_checks_and_reset_keeps_every_version(work, capsys):
     assert [path.read_bytes() for path in sorted(LAB.parent.glob("*mine*"))] == [mine, b"second try"]
     assert verdicts(work, "lab01") == {}
     assert main(["reset", "lab77"]) == 2
+
+
+def test_reset_adds_no_other_lab(tmp_path):
+    lay_out(tmp_path, labs=["lab02"])
+    assert main(["reset", "lab01", "--dir", str(tmp_path)]) == 0
+    assert sorted(path.name for path in (tmp_path / "labs").iterdir()) == ["lab01", "lab02"]
 
 
 def test_progress_in_format_1_opens(work):

@@ -11,8 +11,8 @@ from functools import cached_property
 from pathlib import Path
 
 from ..content import ROOT, CourseError, lab_path, solution_path
-from ..runner.answers import find_answers
-from ..runner.judge import judge
+from ..runner.answers import Answers, find_answers
+from ..runner.judge import UNUSABLE, judge
 from ..runner.labs import Exercise, Lab, Scenario, grader_module, load_lab
 from ..runner.launcher import Launcher
 from ..runner.notebooks import read_notebook
@@ -96,14 +96,13 @@ class Checks:
         return result
 
     def verdicts(self, answers: Mapping[str, str], launcher: Launcher) -> list[Verdict]:
-        cells = {name: Cell(f"the {name} cell", source) for name, source in answers.items()}
+        cells = Answers(dict(answers)).cells
         verdicts: list[Verdict] = []
         for exercise in self.lab.exercises:
             try:
                 verdicts.append(_verdict(self._judge(exercise, cells, launcher)))
             except (RecursionError, MemoryError, TypeError, ValueError) as error:
-                findings = {"Found": f"{type(error).__name__}: {error}"}
-                evidence = Evidence("The check could not use what your code returned or stored.", findings)
+                evidence = Evidence(UNUSABLE, {"Found": f"{type(error).__name__}: {error}"})
                 verdicts.append(_verdict(Result(exercise.id, exercise.points, "crashed", evidence)))
         return verdicts
 

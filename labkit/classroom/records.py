@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from ..content import CourseError
 from ..workspace.files import write_atomically
 from .checks import Verdict
 from .handins import HandIn
 
+FORMAT = 1
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.I)
 
 
@@ -48,10 +50,10 @@ class Records:
     def _read(self, path: Path) -> Record | None:
         try:
             saved = json.loads(path.read_bytes())
+            if saved["format"] > FORMAT:
+                raise CourseError(f"A later release of the course wrote {path}. Grade with that release.")
             verdicts = [Verdict(**verdict) for verdict in saved["verdicts"]]
-            return Record(
-                saved["key"], HandIn(**saved["handin"]), saved["version"], verdicts, saved.get("copy", "")
-            )
+            return Record(saved["key"], HandIn(**saved["handin"]), saved["version"], verdicts, saved["copy"])
         except (FileNotFoundError, ValueError, TypeError, KeyError):  # The student is then graded afresh.
             return None
 
@@ -62,4 +64,5 @@ class Records:
         return filter(None, map(self._read, sorted(self._folder.glob("*.json"))))
 
     def save(self, record: Record) -> None:
-        write_atomically(self._path(record.handin.student), json.dumps(asdict(record), indent=1).encode())
+        saved = {"format": FORMAT, **asdict(record)}
+        write_atomically(self._path(record.handin.student), json.dumps(saved, indent=1).encode())

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..content import ROOT, CourseError, lab_names, lab_path
@@ -16,11 +17,9 @@ def _digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def _course_files() -> list[str]:
+def _course_files(labs: Iterable[str]) -> list[str]:
     paths = [path for folder in ("notebooks", "assets", "docs") for path in (ROOT / folder).rglob("*")]
-    names = (
-        path.relative_to(ROOT).as_posix() for path in [*paths, *map(lab_path, lab_names())] if path.is_file()
-    )
+    names = (path.relative_to(ROOT).as_posix() for path in [*paths, *map(lab_path, labs)] if path.is_file())
     return sorted(name for name in names if "/." not in name)
 
 
@@ -39,10 +38,13 @@ def untouched(workspace: Path) -> set[str]:
     return {name for name, path in paths.items() if path.is_file() and _digest(path) == digests[name]}
 
 
-def lay_out(workspace: Path) -> list[str]:
-    """Add missing files and refresh untouched ones. Returns the edited files that have a newer version."""
+def lay_out(workspace: Path, labs: Iterable[str] | None = None) -> list[str]:
+    """Add missing files and refresh untouched ones, with every lab or only `labs`.
+
+    Returns the edited files that have a newer version.
+    """
     digests, replaceable, held_back = _laid_out(workspace), untouched(workspace), []
-    for name in _course_files():
+    for name in _course_files(lab_names() if labs is None else labs):
         target, newest = workspace / name, _digest(ROOT / name)
         if not target.exists() or name in replaceable and digests[name] != newest:
             write_atomically(target, (ROOT / name).read_bytes())
@@ -76,5 +78,5 @@ def reset(workspace: Path, lab: str) -> Path | None:
     target, released = lab_path(lab, workspace), lab_path(lab).read_bytes()
     copy = keep_copy(target) if target.exists() and target.read_bytes() != released else None
     write_atomically(target, released)
-    lay_out(workspace)
+    lay_out(workspace, [lab])
     return copy
