@@ -78,6 +78,10 @@ def _fault(chat: _Chat, request: Request) -> str:
     return ""
 
 
+def _in_brief(texts: list[str]) -> str:
+    return " / ".join(f"{text!s:.50}" + "..." * (len(str(text)) > 50) for text in texts)
+
+
 def symptom(t: Trial) -> None:
     chat = _Chat(t)
     for _ in range(TURNS):
@@ -86,8 +90,8 @@ def symptom(t: Trial) -> None:
     t.scene(
         f'Turn {TURNS} of a conversation about a refund. Its status is now "{chat.status}".',
         pointers=" ".join(found[0] for found in _POINTER.finditer(request.prompt.text)) or "none",
-        turn_2_was=f"{chat.turns[1][0][:50]}... / {chat.turns[1][1]}",
-        looked_up=looked_up.error or " / ".join(f"{one!s:.50}" for one in looked_up.value or ["nothing"]),
+        turn_2_was=_in_brief(chat.turns[1]),
+        looked_up=looked_up.error or _in_brief(looked_up.value or ["nothing"]),
         request=request,
         mark=["still pending", chat.status],
     )

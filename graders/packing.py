@@ -75,7 +75,7 @@ def _rows(parts: list[Part], kept: list[Part]) -> list[dict[str, object]]:
             "kind": part["kind"],
             "score": part.get("score", ""),
             "tokens": _size([part]),
-            "text": part["text"][:50],
+            "text": part["text"][:48] + "..." * (len(part["text"]) > 48),
         }
         for part in parts
     ]

@@ -1,6 +1,7 @@
 """The inspector and the other drawings."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 from html.parser import HTMLParser
@@ -15,7 +16,7 @@ from labkit.content import ROOT
 from labkit.mock import Item, Prompt, Request
 from labkit.runner.disk import files_holding
 from labkit.views import bars, explore, note, sorter, stack, table
-from labkit.views.html import LAYERS
+from labkit.views.html import LAYERS, excerpt
 from labkit.views.parts import parts_of
 
 HOSTILE = '<script>alert(1)</script><img src=x onerror="a()"> `<i>`'
@@ -83,6 +84,21 @@ def test_the_disk_side_reads_escaped_chinese_and_leaves_no_file_behind(tmp_path)
         )
     assert "user: 玩具" in stored(tmp_path).text
     assert files_holding(tmp_path, "玩具") == [path.name for path in tmp_path.iterdir()] == ["chat.db"]
+
+
+def test_rows_after_a_fold_are_not_shown_as_the_first_owners(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "chat.db")) as db, db:
+        db.execute("CREATE TABLE messages (session_id, text)")
+        db.executemany("INSERT INTO messages VALUES (?, ?)", [("mei", "toys")] * 5 + [("omar", "lamps")] * 10)
+    after_fold = stored(tmp_path).html.partition("</details>")[2]
+    assert after_fold.partition("lamps")[0].count("session_id omar") == 1
+
+
+@pytest.mark.parametrize("shift", range(8))
+def test_a_long_text_is_cut_between_words(shift):
+    words = "battery " * 100
+    shown = excerpt(f"{words}{'x' * shift} DE-48213 {words}", ["DE-48213"]).partition("<details>")[0]
+    assert set(re.sub("<.*?>", "", shown).split()) - {"x" * shift} == {"...", "battery", "DE-48213"}
 
 
 def test_a_huge_prompt_makes_a_small_drawing():

@@ -12,13 +12,20 @@ def _title(title: str) -> str:
     return div("font-weight:bold;margin:4px 0", safe(title)) if title else ""
 
 
+def _cell(text: str, mark: tuple[str, ...]) -> str:
+    """A short word, such as a date or a file's name, is never broken to make room for its neighbours."""
+    is_word = len(text) <= 24 and len(text.split()) == 1
+    inner = div("white-space:pre", safe(text, mark)) if is_word else excerpt(text, mark)
+    return f'<td style="{CELL}">{inner}</td>'
+
+
 def table(rows: Iterable[Mapping[str, object]], title: str = "", mark: Iterable[str] = ()) -> View:
     """Dicts as a table, with the texts in `mark` highlighted."""
     rows, mark = list(rows), tuple(mark)
     names = list(dict.fromkeys(name for row in rows for name in row))
     cells = [[str(row.get(name, "")) for name in names] for row in rows]
     head = "".join(f'<th style="{CELL}">{safe(name)}</th>' for name in names)
-    lines = ("".join(f'<td style="{CELL}">{excerpt(cell, mark)}</td>' for cell in line) for line in cells)
+    lines = ("".join(_cell(cell, mark) for cell in line) for line in cells)
     body = "".join(f"<tr>{line}</tr>" for line in lines)
     html = f'<table style="{TABLE}"><tr>{head}</tr>{body}</table>' if rows else div(MUTED, "No rows.")
     text = [title, *(" | ".join(cell[:200] for cell in line) for line in [names, *cells])]

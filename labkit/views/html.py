@@ -79,15 +79,23 @@ def prose(text: str) -> str:
     return re.sub(r"`([^`\n]+)`", r"<code>\1</code>", safe(text))
 
 
+def _word_start(text: str, position: int) -> int:
+    """A cut moves back to the start of its word, unless the word is very long."""
+    position = max(position, 0)
+    word = re.search(r"(?<![A-Za-z0-9-])[A-Za-z0-9-]{1,20}\Z", text[max(position - 21, 0) : position])
+    return position - len(word[0]) if word and position < len(text) else position
+
+
 def excerpt(text: str, mark: Iterable[str] = (), length: int = 260) -> str:
     """Escaped text. A long one is cut around its first marked word, with more a click away."""
     mark = tuple(mark)
     style = "white-space:pre-wrap;overflow-wrap:anywhere;word-break:break-word"
-    if len(text) <= length:
+    if len(text) <= length * 1.3:  # A fold for the last few words would take more room than they do.
         return div(style, safe(text, mark))
     hit = min((text.find(one) for one in mark if one in text), default=0)
-    start = max(0, hit - length // 2)
-    short = "... " * (start > 0) + text[start : start + length] + " ..." * (start + length < len(text))
+    start = _word_start(text, hit - length // 2)
+    end = _word_start(text, start + length)
+    short = "... " * (start > 0) + text[start:end].strip() + " ..." * (end < len(text))
     shown = min(len(text), 2000)
     label = f"{'all' if shown == len(text) else f'the first {shown:,} of'} {len(text):,} characters"
     more = fold(f'<span style="{MUTED}">{label}</span>', div(style, safe(text[:shown], mark)))

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import groupby
 from pathlib import Path
 
 from ..mock import Request
@@ -12,7 +11,7 @@ from .html import MUTED, RULE, View, card, div, excerpt, fold, plural, safe
 from .parts import parts_of
 from .records import gist, is_bookkeeping, layer_of, owner
 
-_SHOWN = 12
+_SHOWN, _HEAD, _TAIL = 12, 3, 6
 _MOST = 60
 
 
@@ -30,10 +29,10 @@ def _shortened(pieces: list[str], noun: str) -> str:
     """A long list with its middle folded away."""
     if len(pieces) <= _SHOWN:
         return "".join(pieces)
-    middle = pieces[3:-6]
+    middle = pieces[_HEAD:-_TAIL]
     cut = div(MUTED, f"{len(middle) - _MOST:,} of them are not drawn.") if len(middle) > _MOST else ""
     folded = fold(plural(len(middle), f"more {noun}"), "".join(middle[:_MOST]) + cut)
-    return "".join([*pieces[:3], folded, *pieces[-6:]])
+    return "".join([*pieces[:_HEAD], folded, *pieces[-_TAIL:]])
 
 
 def _outcome(request: Request) -> tuple[str, str]:
@@ -57,7 +56,7 @@ def draw_request(request: Request, mark: tuple[str, ...] = ()) -> View:
     )
     html = _heading("What the model saw", detail) + stack(by_layer).html + _shortened(cards, "part")
     lines = [f"  [{part.layer}: {part.label}] {part.text[:160]}" for part in parts]
-    lines = lines if len(lines) <= _SHOWN else [*lines[:3], "  ...", *lines[-6:]]
+    lines = lines if len(lines) <= _SHOWN else [*lines[:_HEAD], "  ...", *lines[-_TAIL:]]
     text = [f"What the model saw ({detail})", *lines, f"  {title}: {outcome[:300]}"]
     return View(html + div("margin-top:10px", reply), "\n".join(text))
 
@@ -65,12 +64,12 @@ def draw_request(request: Request, mark: tuple[str, ...] = ()) -> View:
 def _draw_table(table: Table, mark: tuple[str, ...]) -> View:
     said = [(owner(row), text) for row in table.rows if (text := gist(row))]
     pieces = []
-    for who, rows in groupby(said, key=lambda pair: pair[0]):
-        texts = [excerpt(text, mark) for _, text in rows]
-        pieces += [
-            div(f"{MUTED};border-top:{RULE};margin-top:3px", safe(who)) * bool(who) + texts[0],
-            *texts[1:],
-        ]
+    for number, (who, text) in enumerate(said):
+        # After a fold the owner is named again, or these rows would seem to be the owner's above it.
+        after_fold = len(said) > _SHOWN and number == len(said) - _TAIL
+        heads = bool(who) and (number == 0 or who != said[number - 1][0] or after_fold)
+        heading = div(f"{MUTED};border-top:{RULE};margin-top:3px", safe(who))
+        pieces.append(heading * heads + excerpt(text, mark))
     unseen = [one for one in mark if table.columns_holding(one) and not any(one in text for _, text in said)]
     extras = [f"column {', '.join(table.columns_holding(one))} holds {one}" for one in unseen]
     if not pieces and not extras:

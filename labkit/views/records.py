@@ -11,7 +11,7 @@ _LAYER_WORDS = {
     "State": ("state", "task", "snapshot", "progress", "approval"),
     "Context": ("handbook", "passage", "knowledge"),
 }
-_OWNERS = ("user_id", "session_id")
+_OWNERS = ("owner", "user_id", "session_id")
 _NOISE = ("id", "created_at", "updated_at")
 
 
