@@ -102,3 +102,10 @@ def test_attempt(name, attempt, seeds):
             assert result.status in ("wrong", "crashed"), told
             assert attempt["says"] in result.evidence.text(), told
             assert result.evidence.story != UNUSABLE, told
+
+
+def test_a_failure_names_the_unchanged_cell_that_it_builds_on():
+    lab = load_lab("lab11")
+    for core, named in ((starters("lab11"), True), (solved("lab11"), False)):
+        result = judge(lab, lab.exercise("sdk"), starters("lab11") | {"core": core["core"]})
+        assert ("repair `core`" in result.evidence.text()) == named

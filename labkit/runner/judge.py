@@ -62,6 +62,11 @@ def judge(
         own = exercise.cells[-1]
         unchanged = failure.status != "timed-out" and lab.is_starter(own, answers[own].source)
         result.status, result.evidence = "unchanged" if unchanged else failure.status, failure.evidence
+        for name in exercise.after:
+            if lab.is_starter(name, answers[name].source):
+                failure.evidence.findings["First"] = (
+                    f"repair `{name}`: this builds on it, and it is unchanged"
+                )
         if trial.program.skipped:
             failure.evidence.findings["Skipped"] = "; ".join(trial.program.skipped)
     return result
