@@ -29,6 +29,12 @@ def test_links_and_figures_exist(path):
     assert [target for target in targets if not (path.parent / unquote(target)).exists()] == []
 
 
+@pytest.mark.parametrize("path", lesson_paths(), ids=lambda path: path.name)
+def test_folded_answers_hold_no_backticks(path):
+    """Jupyter does not read Markdown inside an HTML block."""
+    assert [fold for fold in re.findall(r"<details>.*?</details>", prose_of(path), re.S) if "`" in fold] == []
+
+
 def test_every_public_name_and_command_is_documented():
     manual = "\n".join(path.read_text("utf-8") for path in ROOT.glob("docs/*.md"))
     names = [*labkit.__all__, *views.__all__, *grading.__all__, *(f"course {name}" for name in cli._COMMANDS)]

@@ -39,7 +39,10 @@ def write_settings(workspace: Path) -> Path:
             },
         },
         "labconfig/default_setting_overrides.json": {
-            "@jupyterlab/notebook-extension:tracker": {"kernelShutdown": True},
+            "@jupyterlab/notebook-extension:tracker": {
+                "kernelShutdown": True,
+                "codeCellConfig": {"lineNumbers": False, "lineWrap": True},
+            },
             "@jupyterlab/notebook-extension:panel": {"toolbar": [_DOWNLOAD_BUTTON]},
             "@jupyterlab/docmanager-extension:plugin": {"defaultViewers": {"markdown": "Markdown Preview"}},
         },
