@@ -142,3 +142,19 @@ def test_a_moodle_group_counts_for_its_members_even_if_a_person_has_its_number(t
 def test_a_class_list_gains_a_column_and_formulas_stay_text(tmp_path):
     roster = load(tmp_path, "name,id\n=1+1,ana\nBo,bo\n")
     assert roster.filled_in({"ana": 7}, 10) == b"name,id,lab01\r\n'=1+1,ana,7\r\nBo,bo,\r\n"
+
+
+@pytest.mark.parametrize("points", ["5.00E+00", "５.００"])
+def test_points_possible_are_read_however_a_spreadsheet_spells_them(tmp_path, points):
+    assert load(tmp_path, written(swapped(CANVAS, "5.00", points))).out_of == 5
+
+
+def test_points_possible_that_are_no_number_are_refused_and_not_taken_as_unscaled(tmp_path):
+    with pytest.raises(CourseError, match="'#REF!', which is no number"):
+        load(tmp_path, written(swapped(CANVAS, "5.00", "#REF!")))
+
+
+def test_names_and_lateness_survive_reordered_columns(tmp_path):
+    canvas, moodle = (load(tmp_path, written([row[::-1] for row in rows])) for rows in (CANVAS, MOODLE))
+    assert [member.name for member in canvas.members] == ["Doe, Jane", "Núñez, Al"]
+    assert [member.late for member in moodle.members] == [False, True]

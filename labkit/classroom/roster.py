@@ -24,7 +24,7 @@ _ASSIGNMENT = re.compile(r"(.+) \((\d+)\)")
 _PARTICIPANT = re.compile(r"([^\W\d_][^\d@]*)\d+")
 _ID_HEADERS = ("id", "student id", "student_id", "username", "user", "login", "student", "email")
 # Moodle tells lateness only in the worksheet, in a status such as "Submitted for grading - 2 hours late".
-_LATE = re.compile(r" - .*(\blate\b|zu spät|verspätet|en retard|tarde|te laat|迟交|遲交)", re.I)
+_LATE = re.compile(r"\s[-–—]\s.*(\blate\b|zu spät|verspätet|en retard|tarde|te laat|迟交|遲交)", re.I)
 Table = list[list[str]]
 _T = TypeVar("_T")
 
@@ -43,7 +43,8 @@ def _plain(text: str) -> str:
 
 
 def _amount(text: str) -> float | None:
-    return float(text.strip().replace(",", ".")) if re.fullmatch(r"\s*\d+([.,]\d+)?\s*", text) else None
+    text = unicodedata.normalize("NFKC", text).strip().replace(",", ".")
+    return float(text) if re.fullmatch(r"\d+(\.\d+)?([eE][+-]?\d\d?)?", text) else None
 
 
 def _named_column(header: list[str], wanted: str) -> int | None:
@@ -134,11 +135,19 @@ def _canvas(table: Table, lab: Lab, column: int | None) -> Roster | None:
     if not any(_ASSIGNMENT.fullmatch(name) for name in header):
         return None
     ids = header.index("id") if "id" in header else 1
+    names = header.index("student") if "student" in header else 0
     column = _canvas_column(table[0], lab) if column is None else column
     rows = (row for row in table[1:] if row[ids].strip())
-    members = [Member(re.sub(r"[.,]0+$", "", row[ids].strip()), row[0].strip(), row) for row in rows]
-    points = (_amount(row[column]) for row in table[1:4] if not row[ids].strip())
-    return Roster(table, members, column, next(filter(None, points), None))
+    members = [Member(re.sub(r"[.,]0+$", "", row[ids].strip()), row[names].strip(), row) for row in rows]
+    # Above the students stand "Points Possible" and, with no label, how grades are posted.
+    above = [row for row in table[1:4] if not row[ids].strip()]
+    points = next(filter(None, (_amount(row[column]) for row in above)), None)
+    for row in above if points is None else ():
+        if row[names].strip() and row[column].strip() and _amount(row[column]) is None:
+            raise CourseError(
+                f"the points possible for {table[0][column]!r} are {row[column]!r}, which is no number"
+            )
+    return Roster(table, members, column, points)
 
 
 def _most(values: list[_T | None]) -> _T | None:
@@ -169,9 +178,14 @@ def _moodle(table: Table, column: int | None) -> Roster | None:
     if column is None:
         column = _named_column(header, "Grade") or top - 1
     names = _named_column(header, "Full name") or 1
+    status = _named_column(header, "Status")
+    statuses = slice(top) if status is None else slice(status, status + 1)
     members = [
         Member(
-            row[ids].strip().removeprefix(prefix), row[names].strip(), row, any(map(_LATE.search, row[:top]))
+            row[ids].strip().removeprefix(prefix),
+            row[names].strip(),
+            row,
+            any(map(_LATE.search, row[statuses])),
         )
         for row in rows
     ]
