@@ -1,5 +1,7 @@
 """Answers that misbehave cost one exercise and get a plain message. Harmless habits cost nothing."""
 
+import textwrap
+
 import pytest
 from support import solved, starters
 
@@ -58,6 +60,9 @@ HARMLESS = {
     "magics": "%%time\n%pip install x\n!ls\nfiles = !ls\n"
     + inside("%time x = 1\nPath?")
     + '\nNOTE = """\n%d\n"""',
+    "magics from an exported script": "get_ipython().run_line_magic('load_ext', 'autoreload')\n"
+    + inside("get_ipython().system('ls')"),
+    "indented as a whole": textwrap.indent("%autoawait on\n" + RIGHT, "  ").replace("\n", "\r\n"),
     "demo call": RIGHT + "\nprint(await reply(Path('nowhere'), 'mei', 't', 'hi'))",
     "demo through main": RIGHT
     + "\nimport asyncio\nasync def main(): await reply(Path('.'), 'a', 'b', 'c')\nasyncio.run(main())",
