@@ -62,6 +62,7 @@ HARMLESS = {
     + '\nNOTE = """\n%d\n"""',
     "magics from an exported script": "get_ipython().run_line_magic('load_ext', 'autoreload')\n"
     + inside("get_ipython().system('ls')"),
+    "a shell line's output from an exported script": "files = get_ipython().getoutput('ls')\n" + RIGHT,
     "indented as a whole": textwrap.indent("%autoawait on\n" + RIGHT, "  ").replace("\n", "\r\n"),
     "demo call": RIGHT + "\nprint(await reply(Path('nowhere'), 'mei', 't', 'hi'))",
     "demo through main": RIGHT

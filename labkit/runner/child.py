@@ -19,6 +19,7 @@ from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import IO, Any, NoReturn
+from unittest.mock import Mock
 
 from pydantic_core import to_jsonable_python
 
@@ -104,6 +105,7 @@ class _Answer:
     def __init__(self) -> None:
         self.module = sys.modules["answer"] = ModuleType("answer")  # Dataclasses and pydantic look it up.
         vars(self.module).update(hash=_salted_hash(), display=print, exit=sys.exit, quit=sys.exit)
+        vars(self.module)["get_ipython"] = Mock()  # An exported script's magics then do nothing.
         self.loop = asyncio.new_event_loop()
         asyncio.set_event_loop(self.loop)
         self.cells: list[str] = []

@@ -11,16 +11,6 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _MAGIC = re.compile(r"(\s*)(?:%time\s+(?P<timed>.+)|[%!?].*|\w+\s*=\s*[%!].*|[\w.]+\?\??\s*)$")
 
 
-class _WithoutMagicCalls(ast.NodeTransformer):
-    """Blanks magics as an exported script spells them, such as `get_ipython().system("ls")`."""
-
-    def visit_Expr(self, node: ast.Expr) -> ast.stmt:
-        match node.value:
-            case ast.Call(func=ast.Attribute(value=ast.Call(func=ast.Name(id="get_ipython")))):
-                return ast.copy_location(ast.Pass(), node)
-        return node
-
-
 def parse(source: str, filename: str) -> tuple[ast.Module, str]:
     """Parse a cell, with `pass` in place of magics and shell lines. Line numbers stay as they are.
 
@@ -30,7 +20,7 @@ def parse(source: str, filename: str) -> tuple[ast.Module, str]:
     while True:
         text = "\n".join(lines)
         try:
-            return _WithoutMagicCalls().visit(ast.parse(text, filename)), text
+            return ast.parse(text, filename), text
         except SyntaxError as error:
             at = min(error.lineno or 1, len(lines)) - 1
             magic = _MAGIC.match(lines[at])
