@@ -142,11 +142,12 @@ def _canvas(table: Table, lab: Lab, column: int | None) -> Roster | None:
     # Above the students stand "Points Possible" and, with no label, how grades are posted.
     above = [row for row in table[1:4] if not row[ids].strip()]
     points = next(filter(None, (_amount(row[column]) for row in above)), None)
-    for row in above if points is None else ():
-        if row[names].strip() and row[column].strip() and _amount(row[column]) is None:
-            raise CourseError(
-                f"the points possible for {table[0][column]!r} are {row[column]!r}, which is no number"
-            )
+    stated = [row[column] for row in above if row[names].strip() and row[column].strip()]
+    unread = [text for text in stated if _amount(text) is None]
+    if points is None and unread:
+        raise CourseError(
+            f"the points possible for {table[0][column]!r} are {unread[0]!r}, which is no number"
+        )
     return Roster(table, members, column, points)
 
 
