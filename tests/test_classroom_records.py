@@ -35,6 +35,12 @@ def test_a_record_in_format_1_opens_whole(tmp_path):
     assert json.loads((tmp_path / "again" / FILE).read_bytes()) == FORMAT_1
 
 
+def test_a_record_with_no_format_number_is_format_1(tmp_path):
+    unnumbered = {name: value for name, value in FORMAT_1.items() if name != "format"}
+    (tmp_path / FILE).write_text(json.dumps(unnumbered), "utf-8")
+    assert [record.key for record in Records(tmp_path)] == ["101"]
+
+
 def test_a_record_from_a_later_release_is_refused_and_not_graded_over(tmp_path):
     (tmp_path / FILE).write_text(json.dumps({"format": 2}), "utf-8")
     with pytest.raises(CourseError, match="later release"):

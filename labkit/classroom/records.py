@@ -50,10 +50,12 @@ class Records:
     def _read(self, path: Path) -> Record | None:
         try:
             saved = json.loads(path.read_bytes())
-            if saved["format"] > FORMAT:
+            if saved.get("format", 1) > FORMAT:
                 raise CourseError(f"A later release of the course wrote {path}. Grade with that release.")
             verdicts = [Verdict(**verdict) for verdict in saved["verdicts"]]
-            return Record(saved["key"], HandIn(**saved["handin"]), saved["version"], verdicts, saved["copy"])
+            return Record(
+                saved["key"], HandIn(**saved["handin"]), saved["version"], verdicts, saved.get("copy", "")
+            )
         except (FileNotFoundError, ValueError, TypeError, KeyError):  # The student is then graded afresh.
             return None
 
