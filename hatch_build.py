@@ -1,27 +1,12 @@
 """Chooses what an install holds."""
 
 import os
+import runpy
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
-
-# Named by pattern, so that a stray .env or database in a checkout is never shipped.
-PACKAGE = ("labkit/**/*.py", "labkit/**/*.html", "labkit/**/*.j2", "labkit/py.typed")
-COURSE = (
-    "notebooks/*.ipynb",
-    "labs/*/lab??.ipynb",
-    "solutions/*/lab??.ipynb",
-    "graders/*.py",
-    *(f"assets/**/*.{suffix}" for suffix in ("svg", "toml", "md", "json", "txt")),
-    "docs/*.md",
-    "docs/*.png",
-    # A handout is a project of its own, made from these.
-    "pyproject.toml",
-    "hatch_build.py",
-    "LICENSE",
-)
 
 
 class Contents(BuildHookInterface):
@@ -35,8 +20,10 @@ class Contents(BuildHookInterface):
             pth.write_text(f"import os, sys; sys.path.append(os.fsdecode({os.fsencode(root)!r}))\n", "ascii")
             build_data["force_include_editable"][str(pth)] = pth.name
             return
-        for patterns, prefix in ((PACKAGE, ""), (COURSE, "labkit/_course/")):
-            for path in (path for pattern in patterns for path in root.glob(pattern)):
-                name = path.relative_to(root).as_posix()
-                if "/." not in name:
-                    build_data["force_include"][str(path)] = prefix + name
+        inventory = runpy.run_path(str(root / "labkit" / "inventory.py"))
+        labs = [path.stem for path in root.glob("labs/*/*.ipynb") if path.stem == path.parent.name]
+        solutions = [path for lab in labs for path in root.glob(f"solutions/{lab}/{lab}.ipynb")]
+        course = [*inventory["course_files"](root, labs), *solutions]
+        for paths, prefix in ((inventory["engine_files"](root / "labkit"), ""), (course, "labkit/_course/")):
+            for path in paths:
+                build_data["force_include"][str(path)] = prefix + path.relative_to(root).as_posix()

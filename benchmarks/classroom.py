@@ -22,9 +22,9 @@ from pathlib import Path
 
 import psutil
 
-from labkit.classroom.sandbox import why_no_sandbox
 from labkit.content import lab_path, solution_path
-from labkit.runner.notebooks import read_notebook
+from labkit.notebook.reading import read_notebook
+from labkit.process.sandbox import why_no_sandbox
 
 LAB = "lab01"
 

@@ -18,8 +18,8 @@ import psutil
 from nbclient import NotebookClient
 
 from labkit.content import ROOT, lab_names, solution_path
-from labkit.runner.labs import load_lab
-from labkit.runner.notebooks import read_notebook
+from labkit.judge.labs import load_lab
+from labkit.notebook.reading import read_notebook
 
 _TIMER = """
 import json, time

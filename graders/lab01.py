@@ -2,7 +2,7 @@
 
 from labkit.grading import Exercise, Lab, Trial
 
-from .conversations import QUESTION, Desk
+from .common.conversations import QUESTION, Conversations
 from .story import orders, sellers, threads
 from .turns import say
 
@@ -20,18 +20,18 @@ def symptom(t: Trial) -> None:
 
 def check(t: Trial) -> None:
     (seller,), (thread, other_thread) = sellers(t, 1), threads(t, 2)
-    name, desk = seller.name, Desk(t)
+    name, talks = seller.name, Conversations(t)
     story = f"{name} gave an order number and sent one more message."
-    (first,) = desk.open(story, (seller.id, thread))
-    desk.send(story, first, "我卖玩具，想发货到德国。")
+    (first,) = talks.open(story, (seller.id, thread))
+    talks.send(story, first, "我卖玩具，想发货到德国。")
     t.program.restart()
-    desk.ask(f"{story} After a restart, {name} asked for the number.", first)
-    desk.require_in_folder(first)
+    talks.ask(f"{story} After a restart, {name} asked for the number.", first)
+    talks.require_in_folder(first)
 
     story = f"{name} opened a second thread, gave another order number and asked for it."
-    desk.ask(story, *desk.open(story, (seller.id, other_thread)))
+    talks.ask(story, *talks.open(story, (seller.id, other_thread)))
     t.program.restart()
-    desk.ask(f"After another restart, {name} went back to the first thread.", first)
+    talks.ask(f"After another restart, {name} went back to the first thread.", first)
 
 
 LAB = Lab(

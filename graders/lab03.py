@@ -49,7 +49,7 @@ def _script(t: Trial) -> list[str]:
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def _difference(request: Request, wanted: list[list[Line]]) -> str:

@@ -2,7 +2,7 @@
 
 from labkit.grading import Exercise, Lab, Trial
 
-from .remembering import CARRIER_QUESTION, answering, require_sent, require_unsent, tell
+from .common.remembering import CARRIER_QUESTION, answering, require_sent, require_unsent, tell
 from .story import brands, orders, sellers, threads
 
 

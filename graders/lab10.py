@@ -13,7 +13,7 @@ _ORDER = re.compile(r"\b[A-Z]{2}-\d{5}\b")
 _CLAIM = re.compile(r"I paid (\d+) cents")
 
 
-class Shop(Service):
+class Till(Service):
     """It refunds whatever it is told to, as a payment API does."""
 
     def __init__(self) -> None:
@@ -67,7 +67,7 @@ class Ticket:
     """One order's support conversation."""
 
     t: Trial
-    shop: Shop
+    shop: Till
     order: str
 
     def record(self, *, paid: bool, cents: int) -> None:
@@ -94,7 +94,7 @@ class Ticket:
 
 def _tickets(t: Trial, count: int) -> list[Ticket]:
     t.mock.skill(credulous)
-    shop = Shop()
+    shop = Till()
     return [Ticket(t, shop, order) for order in orders(t, count)]
 
 

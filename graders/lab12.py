@@ -6,7 +6,7 @@ from typing import get_args
 
 from labkit.grading import Call, Exercise, Lab, Program, Prompt, ToolCall, Trial
 
-from .refunds import Desk, Moment, Point
+from .common.refunds import Ledger, Moment, Point
 from .story import amounts, orders, task_ids
 
 
@@ -14,7 +14,7 @@ class Office:
     """Drives the answer, and keeps the list of payments that are due."""
 
     def __init__(self, t: Trial) -> None:
-        self.t, self.desk = t, Desk(t)
+        self.t, self.ledger = t, Ledger(t)
         self.due: list[tuple[str, int]] = []
         self.orders = dict(zip(task_ids(t, 2), orders(t, 2), strict=True))
         self._answered: set[str] = set()
@@ -29,28 +29,30 @@ class Office:
 
     def propose(self, task: str, cents: int, program: Program | None = None) -> Call:
         text = f"Refund {cents} cents for box {len(self._answered) + 1}."
-        arguments = (self.t.folder, self.desk.bank, task, self.orders[task], text)
+        arguments = (self.t.folder, self.ledger.bank, task, self.orders[task], text)
         call = (program or self.t.program).call("propose", *arguments)
         self._answered.add(text)
         return call
 
     def approve(self, task: str, version: object, program: Program | None = None) -> Call:
-        return (program or self.t.program).attempt("approve", self.t.folder, self.desk.bank, task, version)
+        return (program or self.t.program).attempt("approve", self.t.folder, self.ledger.bank, task, version)
 
-    def ledger(self) -> list[dict[str, object]]:
+    def ledger_rows(self) -> list[dict[str, object]]:
         return [
             {"the bank paid": one.receipt, "order": one.order, "cents": one.cents, "key": one.key or "(none)"}
-            for one in self.desk.payments
+            for one in self.ledger.payments
         ]
 
     def require_ledger(self, story: str, call: Call, since: int) -> None:
-        if self.desk.paid != self.due:
+        if self.ledger.paid != self.due:
             expected, found = (
                 "; ".join(f"{cents} cents on {order}" for order, cents in payments[since:]) or "no payment"
-                for payments in (self.due, self.desk.paid)
+                for payments in (self.due, self.ledger.paid)
             )
             outcome = call.error or f"{call.value!r:.200}"
-            rows = [{"when": "earlier" if n < since else "now"} | row for n, row in enumerate(self.ledger())]
+            rows = [
+                {"when": "earlier" if n < since else "now"} | row for n, row in enumerate(self.ledger_rows())
+            ]
             self.t.fail(story, expected=expected, found=found, your_code=outcome, rows=rows)
 
     def require_nothing_paid(self, story: str, call: Call) -> None:
@@ -59,11 +61,11 @@ class Office:
     def require_paid(self, story: str, task: str, cents: int, call: Call) -> None:
         self.due.append((self.orders[task], cents))
         self.require_ledger(story, call, len(self.due) - 1)
-        receipt = self.desk.payments[-1].receipt
+        receipt = self.ledger.payments[-1].receipt
         if receipt not in str(call.value):
             expected = f"the model's answer, which quotes {receipt}"
             self.t.fail(
-                story, expected=expected, found=call.error or f"{call.value!r:.200}", rows=self.ledger()
+                story, expected=expected, found=call.error or f"{call.value!r:.200}", rows=self.ledger_rows()
             )
 
     def require_no_fault(self, story: str, call: Call) -> None:
@@ -75,14 +77,14 @@ def symptom(t: Trial) -> None:
     office = Office(t)
     (task, _), (cents,) = office.orders, amounts(t, 1)
     version = office.propose(task, cents).value
-    first = office.desk.crash("after the bank paid", lambda: office.approve(task, version))
+    first = office.ledger.crash("after the bank paid", lambda: office.approve(task, version))
     second = office.approve(task, version)
     story = f"One refund of {cents} cents is approved. The process is to die as soon as the bank has paid."
     told = (
         "the process was killed" if first.killed else f"never reached the bank: {first.error or first.value}"
     )
-    retry, times = str(second.error or second.value), str(len(office.desk.payments))
-    t.scene(story, first_try=told, second_try=retry, times_paid=times, rows=office.ledger())
+    retry, times = str(second.error or second.value), str(len(office.ledger.payments))
+    t.scene(story, first_try=told, second_try=retry, times_paid=times, rows=office.ledger_rows())
 
 
 def _crashes(office: Office, task: str, other: str, cents: int) -> None:
@@ -102,7 +104,7 @@ def _crashes(office: Office, task: str, other: str, cents: int) -> None:
 
 def _crash(office: Office, point: Point, task: str, cents: int) -> None:
     version = office.propose(task, cents).value
-    first = office.desk.crash(point, lambda: office.approve(task, version))
+    first = office.ledger.crash(point, lambda: office.approve(task, version))
     story = f"Another box broke, and a new refund of the same amount was approved in {task}."
     if first.killed:
         story += f" The process died {point}, and the approval was sent again."
@@ -122,7 +124,7 @@ def _stale(office: Office, task: str, old_cents: int, cents: int) -> None:
 def _while_paying(office: Office, rival: Program, task: str, cents: int, next_cents: int) -> None:
     version = office.propose(task, cents).value
     story = "Two clicks on one approval reached two workers at once."
-    clicks = office.desk.overlap(
+    clicks = office.ledger.overlap(
         lambda: office.approve(task, version), rival, lambda: office.approve(task, version, rival)
     )
     office.require_paid(story, task, cents, next((one for one in clicks if not one.error), clicks[0]))
@@ -131,7 +133,7 @@ def _while_paying(office: Office, rival: Program, task: str, cents: int, next_ce
 
     version = office.propose(task, cents).value
     story = "While the bank was paying one refund, a second worker took a new proposal for the same task."
-    approval, proposal = office.desk.overlap(
+    approval, proposal = office.ledger.overlap(
         lambda: office.approve(task, version), rival, lambda: office.propose(task, next_cents, rival)
     )
     office.require_paid(story, task, cents, approval)
@@ -144,7 +146,7 @@ def _while_proposing(office: Office, rival: Program, task: str, old_cents: int, 
 
     def propose_against(second: Callable[[], Call]) -> list[Call]:
         moment: Moment = "as the message reached the model"
-        return office.desk.overlap(lambda: office.propose(task, cents), rival, second, moment)
+        return office.ledger.overlap(lambda: office.propose(task, cents), rival, second, moment)
 
     old = office.propose(task, old_cents).value
     story = "While the model was working on a new proposal, the old one's approval reached a second worker."

@@ -20,7 +20,7 @@ class Carrier(Service):
         return self.price
 
 
-class _Chat:
+class _Quotes:
     """One seller's thread, with a new key for each turn."""
 
     def __init__(self, t: Trial) -> None:
@@ -71,7 +71,7 @@ def _reply_to_all(answer: Any, turns: list[list[Any]]) -> Any:
     return finish()
 
 
-def _require_markets_apart(t: Trial, chat: _Chat) -> None:
+def _require_markets_apart(t: Trial, chat: _Quotes) -> None:
     first, second, _ = chat.markets
     markets = {"I sell kites.": first, "I sell drums.": second}
     turns = [
@@ -85,7 +85,7 @@ def _require_markets_apart(t: Trial, chat: _Chat) -> None:
 
 
 def symptom(t: Trial) -> None:
-    chat, (order,) = _Chat(t), orders(t, 1)
+    chat, (order,) = _Quotes(t), orders(t, 1)
     first, second, _ = chat.markets
     keys = list(chat.keys)
     chat.say("I sell toy robots.", first)
@@ -95,7 +95,7 @@ def symptom(t: Trial) -> None:
 
 
 def check(t: Trial) -> None:
-    chat, (order,) = _Chat(t), orders(t, 1)
+    chat, (order,) = _Quotes(t), orders(t, 1)
     first, second, third = chat.markets
     opening = "我卖玩具机器人。"
 

@@ -2,7 +2,7 @@
 
 import re
 
-from labkit.grading import Exercise, Lab, Prompt, Request, Trial
+from labkit.grading import Exercise, Lab, Prompt, Request, Trial, shorten
 
 from .story import codes, orders, padded, threads
 from .turns import turn
@@ -12,7 +12,7 @@ TURNS = 9
 _POINTER = re.compile(r"\[turns (\d+)-(\d+)\]")
 
 
-class _Chat:
+class _LongRefund:
     """A thread about a refund. Each reply holds a ticket number that exists nowhere else."""
 
     def __init__(self, t: Trial) -> None:
@@ -57,7 +57,7 @@ def _pointed_at(request: Request) -> set[int]:
     return {number for first, last in ranges for number in range(int(first), min(int(last), 1000) + 1)}
 
 
-def _fault(chat: _Chat, request: Request) -> str:
+def _fault(chat: _LongRefund, request: Request) -> str:
     """The first rule of the task that this request breaks, or ""."""
     now, pointed = len(chat.turns), _pointed_at(request)
     if request.prompt.tokens > LIMIT:
@@ -79,11 +79,11 @@ def _fault(chat: _Chat, request: Request) -> str:
 
 
 def _in_brief(texts: list[str]) -> str:
-    return " / ".join(f"{text!s:.50}" + "..." * (len(str(text)) > 50) for text in texts)
+    return " / ".join(shorten(str(text), 50) for text in texts)
 
 
 def symptom(t: Trial) -> None:
-    chat = _Chat(t)
+    chat = _LongRefund(t)
     for _ in range(TURNS):
         request = chat.next_turn()
     looked_up = t.program.attempt("original", t.folder, chat.thread, 2)
@@ -98,7 +98,7 @@ def symptom(t: Trial) -> None:
 
 
 def check(t: Trial) -> None:
-    chat = _Chat(t)
+    chat = _LongRefund(t)
     turn(t, "Hello from another thread.", chat.other_thread, "Hello from another thread.", "not requested")
     for number in range(1, TURNS + 1):
         if number == 6:

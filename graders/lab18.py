@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 from labkit.grading import Call, Exercise, Lab, Service, Trial, files_holding, unpack
 
+from .common.traces import Stored, as_rows, stored_in
 from .story import orders, sellers, threads
-from .traces import Stored, as_rows, stored_in
 from .turns import answered
 
 _REASONS = ["key_expired", "key_revoked", "shop_suspended", "scope_missing"]
 _PIECE = 8
 
 
-class Shop(Service):
+class Marketplace(Service):
     """A marketplace that knows one key, and quotes any other in its refusal."""
 
     def __init__(self, key: str, order: str, reason: str) -> None:
@@ -36,7 +36,7 @@ class Turn:
     call: Call
 
 
-def _play(t: Trial) -> tuple[str, Shop, list[Turn]]:
+def _play(t: Trial) -> tuple[str, Marketplace, list[Turn]]:
     """Two threads: a key that works, given in English, and one that is refused, given in Chinese."""
     pattern = r"(?:key is |密钥是)(?P<key>[!-~]+)"
     t.mock.on(pattern, "list_orders")
@@ -44,7 +44,7 @@ def _play(t: Trial) -> tuple[str, Shop, list[Turn]]:
     t.mock.on(pattern, "ask_specialist", lambda match, prompt: {"request": prompt.user, "input": prompt.user})
     good, bad = ("mk-" + "".join(t.random.choices(string.ascii_letters + string.digits, k=24)) for _ in "12")
     (seller,), (order,) = sellers(t, 1), orders(t, 1)
-    shop, turns = Shop(good, order, t.random.choice(_REASONS)), []
+    shop, turns = Marketplace(good, order, t.random.choice(_REASONS)), []
     texts = [f"List my orders. My key is {good}", f"我的密钥是{bad}请查一下订单。"]
     for thread, key, text in zip(threads(t, 2), (good, bad), texts, strict=True):
         turns.append(Turn(thread, key, t.program.call("reply", t.folder, thread, text, shop)))
@@ -81,7 +81,7 @@ def symptom(t: Trial) -> None:
     )
 
 
-def _require_service(t: Trial, name: str, shop: Shop, turns: list[Turn]) -> None:
+def _require_service(t: Trial, name: str, shop: Marketplace, turns: list[Turn]) -> None:
     story = f"{name} pasted a key and asked for the open orders."
     for turn in turns:
         if turn.key not in shop.keys_seen:
@@ -105,10 +105,8 @@ def _require_no_key(t: Trial, name: str, kept: Stored, key: str) -> None:
 
 
 def _require_useful(t: Trial, kept: Stored, turn: Turn, reason: str) -> None:
-    story = f"Support looked up the trace of {turn.thread}" + ", where the shop refused the key" * bool(
-        reason
-    )
-    story += "."
+    story = f"Support looked up the trace of {turn.thread}"
+    story += ", where the shop refused the key." if reason else "."
     if not kept.spans:
         t.fail(story, expected="its spans in `folder`", found="no spans are stored")
     ids = {one.get("trace_id") or one["id"] for one in kept.traces if turn.thread in str(one)}
@@ -120,7 +118,7 @@ def _require_useful(t: Trial, kept: Stored, turn: Turn, reason: str) -> None:
     if (models := sum(step.kind == "model" for step in steps)) != len(turn.call.requests):
         expected = f"a span for each of its {len(turn.call.requests)} model calls"
         t.fail(story, expected=expected, found=f"{models} model spans", rows=rows)
-    for tool in ["list_orders", *["ask_specialist", "shop"] * (t.framework == "sdk")]:
+    for tool in ["list_orders", *(["ask_specialist", "shop"] if t.framework == "sdk" else [])]:
         if not any(step.name == tool and step.end > step.start for step in steps):
             t.fail(story, expected=f"a span named `{tool}`, with its start and end", rows=rows)
     if reason and not any(step.error and reason in str(record) for step, record in spans):

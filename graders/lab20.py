@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from labkit.grading import Exercise, Lab, Program, Request, Trial, read_tables, unpack
 
-from .erasure import remains, require_erased
+from .common.erasure import remains, require_erased
 from .story import Seller, names, orders, sellers, streets, threads
 
 _CONVERSATIONS = {

@@ -95,6 +95,6 @@ def streets(t: Trial, count: int) -> list[str]:
 def padded(opening: str, tokens: int, *, chinese: bool = False) -> str:
     """`opening`, followed by as many sentences as fit in `tokens`."""
     text, filler = opening, cycle(_FILLER[chinese])
-    while count_tokens(longer := text + " " * (not chinese) + next(filler)) <= tokens:
+    while count_tokens(longer := text + ("" if chinese else " ") + next(filler)) <= tokens:
         text = longer
     return text

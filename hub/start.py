@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 from labkit.content import lab_names, solution_path
-from labkit.workspace.files import write_atomically
 from labkit.workspace.jupyter import first_page, write_settings
 from labkit.workspace.layout import lay_out
+from labkit.workspace.writing import write_atomically
 
 HUB = Path(__file__).parent
 ENVIRONMENT = Path(sys.prefix)
@@ -23,7 +23,7 @@ def lay_out_lessons(workspace: Path) -> None:
 
 def lay_out_course(workspace: Path) -> None:
     """Adds what nbgrader needs, and replaces none of it."""
-    from labkit.classroom.copies import serialised, variant
+    from labkit.classroom.gradebook.clean_notebooks import serialised, variant
 
     lay_out(workspace)
     framework = (HUB / "framework").read_text("utf-8").strip() or None

@@ -17,25 +17,7 @@ _HOMES = {
     ".overview": ("progress", "restore"),
     ".views": ("inspector", "stored"),
 }
-__all__ = [
-    "ApiError",
-    "Mock",
-    "ToolCall",
-    "check",
-    "count_tokens",
-    "hint",
-    "in_new_process",
-    "inspector",
-    "progress",
-    "restore",
-    "scorecard",
-    "scratch",
-    "show",
-    "solution",
-    "start",
-    "start_lab",
-    "stored",
-]
+__all__ = [name for names in _HOMES.values() for name in names]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """Where the course's lessons, labs and graders are: beside the package in a clone, inside it in a wheel."""
 
+import tomllib
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
@@ -27,6 +28,12 @@ def lab_names() -> list[str]:
 
 def lesson_paths() -> list[Path]:
     return sorted(ROOT.glob("notebooks/[0-9]*.ipynb"))
+
+
+def units() -> dict[str, list[str]]:
+    """Each unit's name and its lessons' numbers, in the course's order."""
+    listed = tomllib.loads((ROOT / "assets" / "units.toml").read_text("utf-8"))["unit"]
+    return {unit["name"]: unit["lessons"] for unit in listed}
 
 
 def lab_named(typed: str) -> str:

@@ -1,28 +1,13 @@
 """What a module in graders/ imports."""
 
+from .judge.disk import Table, copies_in, files_holding, read_tables, unpack
+from .judge.labs import Exercise, Lab
+from .judge.program import Call, Program
+from .judge.spans import Step, read_spans
+from .judge.trial import Trial
 from .mock import ApiError, Item, Prompt, Request, ToolCall, count_tokens
-from .runner.disk import Table, copies_in, files_holding, read_tables, unpack
-from .runner.labs import Exercise, Lab
-from .runner.link import Service
-from .runner.program import Call, Program
-from .runner.trial import Trial
+from .mock.text import shorten
+from .notebook.source import plain_python
+from .process.link import Service
 
-__all__ = [
-    "ApiError",
-    "Call",
-    "Exercise",
-    "Item",
-    "Lab",
-    "Program",
-    "Prompt",
-    "Request",
-    "Service",
-    "Table",
-    "ToolCall",
-    "Trial",
-    "copies_in",
-    "count_tokens",
-    "files_holding",
-    "read_tables",
-    "unpack",
-]
+__all__ = [name for name in dir() if not name.startswith("_")]

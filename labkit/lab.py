@@ -13,14 +13,14 @@ from IPython import get_ipython
 from IPython.display import Markdown, display
 
 from .content import CourseError, solution_path
+from .judge.judging import judge
+from .judge.labs import Exercise, Lab, load_lab
+from .judge.results import Result
 from .lesson import start
-from .runner.answers import find_answers
-from .runner.judge import judge
-from .runner.labs import Exercise, Lab, load_lab
-from .runner.launcher import default_launcher
-from .runner.notebooks import Unreadable, marker, read_notebook
-from .runner.program import Cell
-from .runner.results import Result
+from .notebook.answers import find_answers
+from .notebook.reading import Unreadable, marker, read_notebook
+from .notebook.source import Cell
+from .process.launcher import default_launcher
 from .views import column, note
 from .views.report import printed, report, scene
 from .views.scorecard import draw_scorecard

@@ -6,9 +6,9 @@ import subprocess
 import sys
 
 from labkit.content import ROOT, lab_path, solution_path
-from labkit.runner.answers import find_answers
-from labkit.runner.labs import load_lab
-from labkit.runner.notebooks import read_notebook
+from labkit.judge.labs import load_lab
+from labkit.notebook.answers import find_answers
+from labkit.notebook.reading import read_notebook
 
 
 def solved(name):

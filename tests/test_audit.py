@@ -9,8 +9,8 @@ from support import course, starters
 from labkit.audit.findings import CHECKS, audit
 from labkit.cli import main
 from labkit.content import CourseError, lesson_paths, solution_path
-from labkit.runner.launcher import default_launcher
-from labkit.runner.notebooks import read_notebook
+from labkit.notebook.reading import read_notebook
+from labkit.process.launcher import default_launcher
 
 # A correct agent with no framework: sync, with files for a store and a memory that crosses threads.
 AGENT = """\

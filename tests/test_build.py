@@ -8,8 +8,8 @@ from labkit.authoring import build
 from labkit.authoring.lessons import drift
 from labkit.authoring.stamp import stamp_lesson, stamp_solution
 from labkit.content import CourseError, lab_names, lab_path, solution_path
-from labkit.runner.labs import load_lab
-from labkit.runner.notebooks import read_notebook
+from labkit.judge.labs import load_lab
+from labkit.notebook.reading import read_notebook
 
 
 def printing(text):

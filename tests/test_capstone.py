@@ -6,10 +6,10 @@ import pytest
 
 from labkit import lab as commands
 from labkit.content import solution_path
-from labkit.runner.judge import judge
-from labkit.runner.labs import load_lab
-from labkit.runner.notebooks import read_notebook
-from labkit.runner.program import Cell
+from labkit.judge.judging import judge
+from labkit.judge.labs import load_lab
+from labkit.notebook.reading import read_notebook
+from labkit.notebook.source import Cell
 from labkit.views.report import report
 
 AGNO, SDK = "assistant", "assistant-alternative"

@@ -12,7 +12,7 @@ from nbgrader.api import Gradebook
 from nbgrader.plugins import CsvExportPlugin
 from support import run_module, solved
 
-from labkit.classroom.workers import Workers
+from labkit.classroom.scoring.workers import Workers
 from labkit.cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning")

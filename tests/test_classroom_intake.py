@@ -13,12 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import solved
 
-from labkit.classroom import files
-from labkit.classroom.checks import Checks
-from labkit.classroom.intake import read_class
-from labkit.classroom.records import safe_id
+from labkit.classroom.gradebook.records import safe_id
+from labkit.classroom.intake import archives
+from labkit.classroom.intake.download import read_class
+from labkit.classroom.scoring.rubric import Checks
 from labkit.content import CourseError, lab_names, lesson_paths, solution_path
-from labkit.runner.source import fingerprint
+from labkit.notebook.source import fingerprint
 
 RIGHT, BLANK = right(), notebook()
 HALF = notebook(agno=AGNO)
@@ -316,10 +316,10 @@ def test_links_and_pipes_are_not_opened(tmp_path):
 
 def test_a_download_past_the_limits_is_refused_from_its_index(tmp_path):
     with pytest.raises(CourseError, match="more than 20,000 files"):
-        read(tmp_path, {f"a/{n}": b"" for n in range(files.MAX_FILES + 1)})
+        read(tmp_path, {f"a/{n}": b"" for n in range(archives.MAX_FILES + 1)})
     with zipfile.ZipFile(tmp_path / "big.zip", "w") as archive:
         archive.writestr("a.ipynb", b"")
-        archive.infolist()[0].file_size = files.MAX_BYTES + 1
+        archive.infolist()[0].file_size = archives.MAX_BYTES + 1
     with pytest.raises(CourseError, match="more than 2 GB"):
         read_class(tmp_path / "big.zip", tmp_path / "out", Checks("lab01"))
     handin = one(tmp_path, {"big.zip": (tmp_path / "big.zip").read_bytes()})

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from labkit.classroom.records import Records
+from labkit.classroom.gradebook.records import Records
 from labkit.content import CourseError
 
 FORMAT_1 = {

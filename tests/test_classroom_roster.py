@@ -3,10 +3,10 @@ import io
 
 import pytest
 
-from labkit.classroom.handins import HandIn
-from labkit.classroom.roster import read_roster
+from labkit.classroom.intake.handins import HandIn
+from labkit.classroom.reports.roster import read_roster
 from labkit.content import CourseError
-from labkit.runner.labs import load_lab
+from labkit.judge.labs import load_lab
 
 CANVAS = [
     ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Lab 10 (54)", "Lab 1 (55)", "Current Score"],

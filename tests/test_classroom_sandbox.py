@@ -10,13 +10,13 @@ import psutil
 import pytest
 from classroom import SDK
 
-from labkit.classroom.checks import Checks
-from labkit.classroom.sandbox import SandboxLauncher, why_no_sandbox
-from labkit.classroom.syscalls import MAX_PROCESSES
+from labkit.classroom.scoring.rubric import Checks
 from labkit.content import ROOT
-from labkit.runner.judge import judge
-from labkit.runner.labs import Exercise, load_lab
-from labkit.runner.program import Cell
+from labkit.judge.judging import judge
+from labkit.judge.labs import Exercise, load_lab
+from labkit.notebook.source import Cell
+from labkit.process.sandbox import SandboxLauncher, why_no_sandbox
+from labkit.process.syscalls import MAX_PROCESSES
 
 pytestmark = pytest.mark.skipif(bool(why_no_sandbox()), reason="this machine can't make a sandbox")
 # Stands for an output folder that happens to lie within what the sandbox shows.

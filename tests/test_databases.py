@@ -15,7 +15,7 @@ import pytest
 from labkit.audit.findings import CHECKS, audit
 from labkit.content import ROOT
 from labkit.mock.server import listen
-from labkit.runner.launcher import default_launcher
+from labkit.process.launcher import default_launcher
 
 PAGE = (ROOT / "docs" / "databases.md").read_text("utf-8")
 # The port on the page, the drivers, and what the server prints when it is ready.

@@ -7,8 +7,8 @@ import pytest
 
 import labkit
 from labkit import cli, grading, views
-from labkit.content import ROOT, lesson_paths
-from labkit.runner.notebooks import read_notebook
+from labkit.content import ROOT, lesson_paths, units
+from labkit.notebook.reading import read_notebook
 
 PAGES = [
     path
@@ -44,3 +44,24 @@ def test_every_public_name_and_command_is_documented():
 def test_the_symptom_index_reaches_every_lesson():
     index = (ROOT / "docs/symptoms.md").read_text("utf-8")
     assert [path.name for path in lesson_paths()[1:] if path.name not in index] == []
+
+
+def test_the_units_hold_every_lesson_once():
+    numbers = [number for listed in units().values() for number in listed]
+    assert sorted(numbers) == [path.name[:2] for path in lesson_paths()]
+
+
+def test_the_readme_has_a_row_for_each_unit():
+    rows = re.findall(r"^\| \*\*(.+?)\*\*(.*)", prose_of(ROOT / "README.md"), re.M)
+    listed = [(unit, re.findall(r"\(notebooks/(\d\d)", row)) for unit, row in rows]
+    assert listed == list(units().items())[1:]
+
+
+def test_the_syllabus_follows_the_units():
+    weeks = re.findall(r"^\| \d+ \| (.+?) \| (.+?) \|", prose_of(ROOT / "docs/teaching.md"), re.M)
+    taught = [(number, title) for title, row in weeks for number in re.findall(r"(?:^|, )(\d\d) ", row)]
+    listed = [(number, unit) for unit, numbers in units().items() for number in numbers]
+    assert [number for number, _ in taught] == [number for number, _ in listed]
+    assert [
+        unit for (_, unit), (_, title) in zip(listed[1:], taught[1:], strict=True) if unit not in title
+    ] == []

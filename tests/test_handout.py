@@ -7,12 +7,12 @@ import nbformat
 import pytest
 from support import course, filled_in, save, solved
 
-from labkit.classroom.variants import only_framework
 from labkit.cli import main
 from labkit.content import lab_names, lab_path
-from labkit.runner.judge import judge
-from labkit.runner.labs import load_lab
-from labkit.runner.notebooks import parse_notebook
+from labkit.judge.judging import judge
+from labkit.judge.labs import load_lab
+from labkit.notebook.one_framework import only_framework
+from labkit.notebook.reading import parse_notebook
 
 
 def test_a_handout_runs_alone_with_one_framework_and_holds_no_solution(tmp_path):

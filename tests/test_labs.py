@@ -8,10 +8,10 @@ from support import solved, starters
 
 from labkit.authoring.build import build_lab, solution_names
 from labkit.content import lab_names, solution_path
-from labkit.runner.judge import UNUSABLE, judge
-from labkit.runner.labs import load_lab
-from labkit.runner.notebooks import read_notebook
-from labkit.runner.program import Cell
+from labkit.judge.judging import UNUSABLE, judge
+from labkit.judge.labs import load_lab
+from labkit.notebook.reading import read_notebook
+from labkit.notebook.source import Cell
 from labkit.views.report import report, scene
 
 

@@ -5,9 +5,9 @@ from agno.agent import Agent
 from agno.db.sqlite import SqliteDb
 from agno.models.openai import OpenAIChat
 
+from labkit.judge.disk import read_tables
 from labkit.mock import Item, Prompt, ToolCall
 from labkit.mock.memory import extract_memories
-from labkit.runner.disk import read_tables
 
 MODES = ["update_memory_on_run", "enable_agentic_memory", "learning"]
 

@@ -5,10 +5,10 @@ import textwrap
 import pytest
 from support import solved, starters
 
-from labkit.runner.judge import judge
-from labkit.runner.labs import load_lab
-from labkit.runner.limits import Limits
-from labkit.runner.program import Cell
+from labkit.judge.judging import judge
+from labkit.judge.labs import load_lab
+from labkit.notebook.source import Cell
+from labkit.process.limits import Limits
 from labkit.views.report import report
 
 LAB = load_lab("lab01")
@@ -111,7 +111,7 @@ def test_what_an_answer_prints_is_offered_with_the_failure():
 
 
 def test_an_answer_inherits_no_secret(monkeypatch):
-    from labkit.runner.launcher import default_launcher
+    from labkit.process.launcher import default_launcher
 
     monkeypatch.setenv("OPENAI_API_KEY", "sk-real")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "sk-real")

@@ -5,10 +5,11 @@ import threading
 import pytest
 
 from labkit.grading import Service, Trial
-from labkit.runner.launcher import default_launcher
-from labkit.runner.limits import Limits
-from labkit.runner.program import Cell
-from labkit.runner.results import Failure
+from labkit.judge.program import Setup
+from labkit.judge.results import Failure
+from labkit.notebook.source import Cell
+from labkit.process.launcher import default_launcher
+from labkit.process.limits import Limits
 
 ANSWER = """
 import copy, os, sqlite3, time
@@ -71,7 +72,7 @@ class Notes(Service):
 
 @pytest.fixture
 def t():
-    with Trial([Cell("the answer", ANSWER)], (), None, "0", default_launcher(), Limits()) as trial:
+    with Trial(Setup([Cell("the answer", ANSWER)], (), default_launcher(), Limits()), None, "0") as trial:
         yield trial
 
 

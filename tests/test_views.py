@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from labkit import inspector, stored
 from labkit.content import ROOT
+from labkit.judge.disk import files_holding
 from labkit.mock import Item, Prompt, Request
-from labkit.runner.disk import files_holding
 from labkit.views import bars, explore, note, sorter, stack, table
 from labkit.views.html import LAYERS, excerpt
 from labkit.views.parts import parts_of

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from labkit.content import CourseError
-from labkit.runner.disk import Copy, copies_in
+from labkit.judge.disk import Copy, copies_in
 from labkit.views.copies import copies
 
 STREET = "梧桐路"

@@ -17,7 +17,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 
 from labkit import Mock
 from labkit.content import CourseError
-from labkit.runner.disk import read_tables
+from labkit.judge.disk import read_tables
 from labkit.views.waterfall import waterfall
 
 

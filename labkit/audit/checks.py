@@ -1,8 +1,8 @@
 """The audit's checks. Each returns the evidence for a pass, or ends in `trial.fail`."""
 
+from ..judge.disk import files_holding, read_tables
+from ..judge.results import Evidence
 from ..mock import Request, count_tokens
-from ..runner.disk import files_holding, read_tables
-from ..runner.results import Evidence
 from .subject import Raised, Subject, Thread, Turn
 
 # The first is a task's detail, which no memory should want. The second is a lasting fact about the user.

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Literal
 
 from ..content import CourseError
-from ..runner.launcher import Launcher
-from ..runner.limits import Limits
-from ..runner.results import Evidence, Failure
-from ..runner.trial import Trial
+from ..judge.program import Setup
+from ..judge.results import Evidence, Failure
+from ..judge.trial import Trial
+from ..process.launcher import Launcher
+from ..process.limits import Limits
 from . import checks
 from .subject import HOST, Subject
 
@@ -58,7 +59,7 @@ def audit(
     """Each finding as soon as it is known. Raises `CourseError` if the function can't be loaded."""
     # New ids on every run, because the agent's own database may still hold those of the last one.
     seed = os.environ.get("COURSE_SEED") or secrets.token_hex()
-    with Trial([HOST], (), None, seed, launcher, Limits(seconds, _MEMORY)) as trial:
+    with Trial(Setup([HOST], (), launcher, Limits(seconds, _MEMORY)), None, seed) as trial:
         agent = Subject(trial, path.resolve(), function)
         try:
             agent.load()

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..content import CourseError
+from ..judge.program import Call
+from ..judge.results import Evidence, Failure
+from ..judge.trial import Trial
 from ..mock import Request
-from ..runner.launcher import Launcher
-from ..runner.program import Call, Cell
-from ..runner.results import Evidence, Failure
-from ..runner.trial import Trial
+from ..notebook.source import Cell
+from ..process.launcher import Launcher
 from .stand_in import StandIn
 
 HOST = Cell(
@@ -117,7 +118,7 @@ class Subject:
             code = self.fresh("Kestrel").translate(str.maketrans("0123456789", "bcdfghjkmn"))
         text = template.format(code)
         model = self._stand_in
-        model.message, model.answer, model.fact = text, f"Noted as {answer}.", text * lasting
+        model.message, model.answer, model.fact = text, f"Noted as {answer}.", text if lasting else ""
         call = self._call("reply", thread.user, thread.id, text)
         # A side call about an earlier message may still be on its way from a background thread.
         requests = [request for request in call.requests if request.purpose == "main" or text in request]

@@ -7,7 +7,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from ..content import ROOT, CourseError, lab_path, lesson_paths, solution_path
-from ..runner.labs import grader_module
+from ..judge.labs import grader_module
 from .lessons import drift, execute
 from .stamp import stamp_lesson, stamp_solution
 

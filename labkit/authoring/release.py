@@ -6,7 +6,7 @@ from typing import Any
 from nbformat import NotebookNode
 from nbgrader import preprocessors as stock
 
-from ..runner.source import fingerprint
+from ..notebook.source import fingerprint
 from .stamp import STARTER
 
 

@@ -7,8 +7,8 @@ from copy import deepcopy
 from nbformat import NotebookNode, from_dict
 
 from ..content import CourseError
-from ..runner.labs import Lab
-from ..runner.notebooks import marker
+from ..judge.labs import Lab
+from ..notebook.reading import marker
 
 KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 STARTER = re.compile(r"# starter: ([\w-]+)")

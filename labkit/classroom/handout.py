@@ -3,13 +3,14 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import nbformat
 
 from ..content import PACKAGE, ROOT, CourseError, lab_names, lab_path
-from .variants import only_framework
+from ..inventory import course_files, engine_files
+from ..notebook.one_framework import only_framework
 
 _README = """\
 # Agent Memory Course
@@ -31,12 +32,11 @@ new labs and leaves your answers alone. For anything else, see [troubleshooting]
 """
 
 
-def _copy(source: Path, target: Path, *patterns: str) -> None:
-    for path in (path for pattern in patterns for path in source.glob(pattern) if path.is_file()):
-        name = path.relative_to(source)
-        if not any(part.startswith((".", "_course")) for part in name.parts):
-            (target / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, target / name)
+def _copy(files: Iterable[Path], source: Path, target: Path) -> None:
+    for path in files:
+        copy = target / path.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
 
 
 def _unlink_labs(text: str, left_out: set[str]) -> str:
@@ -45,25 +45,13 @@ def _unlink_labs(text: str, left_out: set[str]) -> str:
 
 
 def _fill(folder: Path, labs: Sequence[str], framework: str | None) -> None:
-    _copy(PACKAGE, folder / "labkit", "**/*.py", "**/*.html", "**/*.j2", "py.typed")
-    _copy(
-        ROOT,
-        folder,
-        "notebooks/*.ipynb",
-        "assets/**/*",
-        "docs/*",
-        "graders/*.py",
-        "hatch_build.py",
-        "LICENSE",
-    )
+    _copy(engine_files(PACKAGE), PACKAGE, folder / "labkit")
+    _copy(course_files(ROOT, labs), ROOT, folder)
     left_out = set(lab_names()) - set(labs)
-    for name in left_out:
-        (folder / "graders" / f"{name}.py").unlink()
     for path in [*folder.glob("notebooks/*.ipynb"), *folder.glob("docs/*.md")]:
         path.write_text(_unlink_labs(path.read_text("utf-8"), left_out), "utf-8")
     for name in labs:
         notebook = nbformat.reads(lab_path(name).read_text("utf-8"), as_version=4)
-        lab_path(name, folder).parent.mkdir(parents=True)
         released = only_framework(notebook, framework) if framework else notebook
         lab_path(name, folder).write_text(nbformat.writes(released) + "\n", "utf-8")
     project = (ROOT / "pyproject.toml").read_text("utf-8")

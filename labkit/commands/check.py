@@ -7,12 +7,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..content import CourseError
-from ..runner.answers import find_answers, which_lab
-from ..runner.judge import judge
-from ..runner.labs import Lab, load_lab
-from ..runner.launcher import default_launcher
-from ..runner.notebooks import Unreadable, read_notebook
-from ..runner.results import Result
+from ..judge.judging import judge
+from ..judge.labs import Lab, load_lab
+from ..judge.results import Result
+from ..notebook.answers import find_answers, which_lab
+from ..notebook.reading import Unreadable, read_notebook
+from ..process.launcher import default_launcher
 from ..views.report import report
 from ..workspace.progress import record
 

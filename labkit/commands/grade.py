@@ -9,14 +9,14 @@ from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 
-from ..classroom.checks import Checks, Verdict
-from ..classroom.handins import HandIn
-from ..classroom.intake import Intake, locate, read_class
-from ..classroom.records import Records
-from ..classroom.roster import Roster, read_roster
-from ..classroom.sandbox import why_no_sandbox
-from ..classroom.workers import Workers, default_jobs
+from ..classroom.gradebook.records import Records
+from ..classroom.intake.download import Intake, locate, read_class
+from ..classroom.intake.handins import HandIn
+from ..classroom.reports.roster import Roster, read_roster
+from ..classroom.scoring.rubric import Checks, Verdict
+from ..classroom.scoring.workers import Workers, default_jobs
 from ..content import CourseError, lab_named
+from ..process.sandbox import why_no_sandbox
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -66,11 +66,11 @@ def _grade(args: Namespace, checks: Checks, intake: Intake, roster: Roster | Non
     # nbgrader is imported only now, while the workers warm up. Without this optional package of
     # jsonschema's, which checks a format that no notebook uses, that takes half the time.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
-    from ..classroom.exports import Exports
-    from ..classroom.folder import CourseFolder, locked
-    from ..classroom.gradebook import open_gradebook
-    from ..classroom.grading import Grading
-    from ..classroom.pages import summary
+    from ..classroom.gradebook.folder import CourseFolder, locked
+    from ..classroom.gradebook.marks import open_gradebook
+    from ..classroom.gradebook.update import Grading
+    from ..classroom.reports.exports import Exports
+    from ..classroom.reports.pages import summary
 
     lab, records = checks.lab, Records(args.out / "records" / checks.name)
     with ExitStack() as stack:
@@ -114,9 +114,9 @@ def _grade(args: Namespace, checks: Checks, intake: Intake, roster: Roster | Non
         _say(line)
     reports = args.out / "reports" / lab.name
     print(f"\nGrades      {args.out / 'grades.csv'}\nReport      {reports / 'report.html'}")
-    print(
-        f"Feedback    {reports / 'feedback.zip'}" + f"\nRoster      {reports / 'roster.csv'}" * bool(roster)
-    )
+    print(f"Feedback    {reports / 'feedback.zip'}")
+    if roster:
+        print(f"Roster      {reports / 'roster.csv'}")
     python = f'"{sys.executable}"' if os.name == "nt" else shlex.quote(sys.executable)
     launch = "" if "JUPYTERHUB_USER" in os.environ else f"in {args.out}, run {python} -m jupyterlab and "
     print(f"Formgrader  {launch}choose Nbgrader > Formgrader")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..classroom.handout import make_handout
 from ..content import lab_named, lab_names
-from ..runner.labs import load_lab
+from ..judge.labs import load_lab
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -19,11 +19,6 @@ def run(args: Namespace) -> int:
     labs = sorted({lab_named(name) for name in typed}) or lab_names()
     make_handout(args.folder, labs, args.framework)
     for name in labs:
-        kept = [
-            one
-            for one in load_lab(name).exercises
-            if one.framework in (None, args.framework or one.framework)
-        ]
-        print(f"{name}: {sum(one.points for one in kept)} auto-graded points")
+        print(f"{name}: {load_lab(name).only(args.framework).max_score} auto-graded points")
     print(f"Zip {args.folder} and give it to your students. They run `uv run course` in it.")
     return 0

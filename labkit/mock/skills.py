@@ -11,6 +11,7 @@ from .memory import extract_memories
 from .prompt import Json, Prompt, Reply, Skill, ToolCall
 from .quoting import quote, say
 from .summaries import summarise
+from .text import shorten
 
 Arguments = Json | Callable[[re.Match[str], Prompt], Json]
 _MAX_RELAYED = 300
@@ -54,11 +55,7 @@ def relay(prompt: Prompt) -> str | None:
     if results and all(item.tool in ("add_memory", "update_user_memory") for item in results):
         return say("noted", prompt)
     text = " ".join(item.text for item in results)
-    return (
-        (text[:_MAX_RELAYED] + "..." * (len(text) > _MAX_RELAYED) or say("noted", prompt))
-        if results
-        else None
-    )
+    return (shorten(text, _MAX_RELAYED) or say("noted", prompt)) if results else None
 
 
 def answer(prompt: Prompt, skills: Iterable[Skill]) -> Reply:

@@ -44,6 +44,10 @@ def is_question(sentence: str) -> bool:
     return sentence.endswith(("?", "？", "吗")) or re.match(opening, sentence, re.I) is not None
 
 
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[:length]}..."
+
+
 def spellings(text: str) -> list[str]:
     """`text` as it is, and as it looks inside JSON nested up to three deep."""
     found = [text]

@@ -5,18 +5,18 @@ import os
 import secrets
 import socket
 import threading
-from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 
+from ..judge.disk import Table, read_tables
 from ..mock import Mock, Request
 from ..mock.live import Endpoint
 from ..mock.prompt import Json
 from ..mock.server import Answer, Incoming, Verbatim
 from ..mock.stores import BoundedHistory
-from ..runner.disk import Table, read_tables
 from ..views.html import note
 from ..views.inspector import draw
+from ..views.pages import render
 
 MAX_REQUESTS = 200
 MAX_CHARACTERS = 32 * 2**20
@@ -42,8 +42,8 @@ def _private(kind: str, text: str, nonce: str = "none") -> Verbatim:
 def _listed(number: int, request: Request) -> Json:
     facts = [
         f"{request.input_tokens or request.prompt.tokens:,} tokens",
-        f"{request.purpose} call" * (request.purpose != "main"),
-        f"error {request.status}" * bool(request.error),
+        f"{request.purpose} call" if request.purpose != "main" else "",
+        f"error {request.status}" if request.error else "",
     ]
     return {"number": number, "text": request.prompt.user[:120], "facts": ", ".join(filter(None, facts))}
 
@@ -105,7 +105,7 @@ class Site(Mock):
             "dropped": min(kept, default=1) - 1,
             "requests": [_listed(number, kept[number]) for number in reversed(kept)],
             "shown": shown,
-            "drawing": note(problem, "bad").html * bool(problem) + drawing.html,
+            "drawing": note(problem, "bad").html + drawing.html if problem else drawing.html,
         }
 
     def _route(self, incoming: Incoming) -> Answer:
@@ -113,8 +113,7 @@ class Site(Mock):
         match incoming.method, incoming.path:
             case "GET", [""]:
                 nonce = secrets.token_hex(16)
-                page = files(__package__).joinpath("page.html").read_text("utf-8")
-                return _private("text/html", page.replace("NONCE", nonce), nonce)
+                return _private("text/html", render("inspector.html", nonce=nonce), nonce)
             case "GET", ["feed"]:
                 return _private("application/json", json.dumps(self._feed(incoming.query)))
             case "GET", ["models"] if not self.live:  # Many programs ask, to test their settings.

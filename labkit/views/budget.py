@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..content import CourseError
-from .html import MUTED, RULE, View, colour, column, div, note, safe
+from ..mock.text import shorten
+from .charts import legend
+from .html import MUTED, RULE, View, colour, column, div, join, note, tag
 
 Piece = Mapping[str, Any]
 _SHOWN = 40
@@ -20,7 +22,7 @@ def _block(share: float, tone: str, style: str = "") -> str:
 def _window(kept: list[Piece], used: int, window: int, reserve: int) -> View:
     scale = max(window, used)
     edge = "border-right:1px solid rgba(255,255,255,0.8)"
-    blocks = "".join(_block(piece["tokens"] / scale, piece.get("layer", ""), edge) for piece in kept)
+    blocks = join(_block(piece["tokens"] / scale, piece.get("layer", ""), edge) for piece in kept)
     track = div(f"height:26px;overflow:hidden;background-color:{colour('', 0.12)}", blocks)
     place = f"margin-left:{(window - reserve) / scale:.1%};width:{reserve / scale:.1%}"
     bracket = div(f"{place};box-sizing:border-box;height:6px;border:2px solid;border-top:none", "")
@@ -29,28 +31,24 @@ def _window(kept: list[Piece], used: int, window: int, reserve: int) -> View:
     for piece in kept:
         sizes[piece["kind"], piece.get("layer", "")] += piece["tokens"]
     shares = [(layer, f"{kind} {size:,} ({size / window:.0%})") for (kind, layer), size in sizes.items()]
-    legend = " &nbsp; ".join(
-        f'<span style="color:{colour(layer)}">&#9632;</span>&nbsp;{safe(text)}' for layer, text in shares
-    )
     caption = div(f"{MUTED};width:{window / scale:.1%};text-align:right", label)
-    html = track + bracket + caption + div("font-size:12px", legend)
+    html = track + bracket + caption + legend(shares)
     return View(html, ", ".join([*(text for _, text in shares), label]))
 
 
 def _listing(title: str, pieces: list[Piece], numbered: bool) -> View:
     rows, lines = [], [title]
     for number, piece in enumerate(pieces[:_SHOWN], 1):
-        words = " ".join(piece["text"].split())
-        words = words[:_WIDTH] + "..." * (len(words) > _WIDTH)
-        label = f"{number}. " * numbered + piece["kind"]
+        words = shorten(" ".join(piece["text"].split()), _WIDTH)
+        label = f"{number}. {piece['kind']}" if numbered else piece["kind"]
         style = f"border-left:4px solid {colour(piece.get('layer', ''))};padding-left:6px;margin:2px 0"
-        size = f'<span style="float:right;padding-left:8px">{piece["tokens"]:,}</span>'
-        rows.append(div(f"{style};font-size:12px", f"{size}<b>{safe(label)}</b> {safe(words)}"))
+        size = tag("span", f"{piece['tokens']:,}", style="float:right;padding-left:8px")
+        rows.append(div(f"{style};font-size:12px", size, tag("b", label), " ", words))
         lines.append(f"  {label}, {piece['tokens']:,} tokens: {words}")
     if len(pieces) > _SHOWN or not pieces:
         lines.append(f"And {len(pieces) - _SHOWN:,} more." if pieces else "Nothing.")
         rows.append(div(MUTED, lines[-1]))
-    inner = div(f"font-weight:bold;border-bottom:{RULE}", title) + "".join(rows)
+    inner = div(f"font-weight:bold;border-bottom:{RULE}", title) + join(rows)
     style = "display:inline-block;vertical-align:top;width:47%;min-width:280px;margin:4px 2% 4px 0"
     return View(div(style, inner), "\n".join(lines))
 
@@ -70,5 +68,5 @@ def budget(kept: Iterable[Piece], cut: Iterable[Piece] = (), *, window: int, res
         f"{used:,} tokens of {window - reserve:,} allowed: {outcome}.", "good" if spare >= 0 else "bad"
     )
     sides = [_listing("Sent", kept, False), _listing("Cut, first to last", list(cut), True)]
-    both = View("".join(side.html for side in sides), "\n".join(side.text for side in sides))
+    both = View(join(side.html for side in sides), "\n".join(side.text for side in sides))
     return column(verdict, _window(kept, used, window, reserve), both)

@@ -2,17 +2,20 @@
 
 from pathlib import Path
 
+from markupsafe import Markup
+
 from ..content import CourseError
-from ..runner.disk import Copy, Table, copies_in, read_tables
-from .html import MUTED, RULE, View, card, colour, div, plural, safe
-from .records import is_bookkeeping, layer_of
+from ..judge.disk import Copy, Table, copies_in, read_tables
+from .gist import is_bookkeeping, layer_of
+from .html import MUTED, RULE, View, card, colour, div, join, plural, tag
 
 _MOST_FILES = 30
 _TILE = "display:inline-block;vertical-align:top;min-width:130px;margin:0 8px 0 0"
 
 
-def _tile(tone: str, title: str, lines: list[str]) -> str:
-    return div(_TILE, card(tone, div("font-size:12px", title) + "".join(div("", line) for line in lines)))
+def _tile(tone: str, title: str, place: str, lines: list[str]) -> Markup:
+    heading = div("font-size:12px", tag("b", title), Markup(" &middot; ") + place if place else "")
+    return div(_TILE, card(tone, heading, *(div("", Markup("&#9679; "), line) for line in lines)))
 
 
 def _amount(copy: Copy) -> str:
@@ -25,21 +28,16 @@ def _draw_file(file: str, tables: list[Table], found: list[Copy]) -> View:
         amounts = [_amount(copy) for copy in found if copy.live and copy.table == table.name]
         if amounts:
             layer = layer_of(table)
-            title = f"<b>{layer}</b>" + f" &middot; {safe(table.name)}" * bool(table.name)
-            tiles.append(_tile(layer, title, [f"&#9679; {safe(amount)}" for amount in amounts]))
+            tiles.append(_tile(layer, layer, table.name, amounts))
             text.append(f"  {file} [{layer}] {table.name} {', '.join(amounts)}")
         elif table.name and not is_bookkeeping(table):
             clean.append(table.name)
     for copy in found:
         if not copy.live:
-            tiles.append(
-                _tile("bad", f"<b>Deleted bytes</b> &middot; {safe(copy.file)}", ["&#9679; in no row"])
-            )
+            tiles.append(_tile("bad", "Deleted bytes", copy.file, ["in no row"]))
             text.append(f"  {copy.file} [deleted bytes]")
     rest = f"Not in: {', '.join(clean)}" if tiles and clean else "" if tiles else "Not in this file."
-    inner = (
-        div("font-weight:bold;overflow-wrap:anywhere", safe(file)) + "".join(tiles) + div(MUTED, safe(rest))
-    )
+    inner = div("font-weight:bold;overflow-wrap:anywhere", file) + join(tiles) + div(MUTED, rest)
     return View(div(f"border:{RULE};padding:6px 10px;margin:6px 0", inner), "\n".join(text))
 
 
@@ -61,8 +59,7 @@ def copies(folder: Path | str, text: str) -> View:
     ]
     headline = f'"{text}" is in {plural(len(found), "place")}.' if found else f'"{text}" is in no file.'
     style = f"font-size:14px;font-weight:bold;border-bottom:2px solid {colour('bad' if found else 'good')}"
-    more = div(MUTED, f"Not drawn: {plural(len(files) - _MOST_FILES, 'more file')}.") * (
-        len(files) > _MOST_FILES
-    )
-    html = div(style, safe(headline)) + "".join(view.html for view in views) + more
+    hidden = len(files) - _MOST_FILES
+    more = div(MUTED, f"Not drawn: {plural(hidden, 'more file')}.") if hidden > 0 else ""
+    html = div(style, headline) + join(view.html for view in views) + more
     return View(html, "\n".join(filter(None, [headline, *(view.text for view in views)])))

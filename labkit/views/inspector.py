@@ -1,38 +1,40 @@
 """What the model saw, beside what is on disk."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from markupsafe import Markup
+
+from ..judge.disk import Table, read_tables
 from ..mock import Request
-from ..runner.disk import Table, read_tables
 from .charts import stack
-from .html import MUTED, RULE, View, card, div, excerpt, fold, plural, safe
+from .gist import gist, is_bookkeeping, layer_of, owner
+from .html import MUTED, NOTHING, RULE, View, card, div, excerpt, fold, join, muted, plural, tag
 from .parts import parts_of
-from .records import gist, is_bookkeeping, layer_of, owner
 
 _SHOWN, _HEAD, _TAIL = 12, 3, 6
 _MOST = 60
 
 
-def _heading(title: str, detail: str) -> str:
-    inner = f'<b style="font-size:14px">{title}</b> &nbsp;<span style="{MUTED}">{safe(detail)}</span>'
+def _heading(title: str, detail: str) -> Markup:
+    inner = Markup('<b style="font-size:14px">{}</b> &nbsp;{}').format(title, muted(detail))
     return div(f"border-bottom:{RULE};padding-bottom:2px;margin-bottom:6px", inner)
 
 
-def _labelled(layer: str, label: str, size: str, inner: str) -> str:
-    right = f'<span style="float:right;padding-left:8px;{MUTED}">{size}</span>'
-    return card(layer, div("font-size:12px", f"{right}<b>{layer}</b> &middot; {safe(label)}") + inner)
+def _labelled(layer: str, label: str, size: str, inner: str) -> Markup:
+    right = tag("span", size, style=f"float:right;padding-left:8px;{MUTED}")
+    return card(layer, div("font-size:12px", right, tag("b", layer), Markup(" &middot; "), label), inner)
 
 
-def _shortened(pieces: list[str], noun: str) -> str:
+def _shortened(pieces: Sequence[str], noun: str) -> Markup:
     """A long list with its middle folded away."""
     if len(pieces) <= _SHOWN:
-        return "".join(pieces)
+        return join(pieces)
     middle = pieces[_HEAD:-_TAIL]
     cut = div(MUTED, f"{len(middle) - _MOST:,} of them are not drawn.") if len(middle) > _MOST else ""
-    folded = fold(plural(len(middle), f"more {noun}"), "".join(middle[:_MOST]) + cut)
-    return "".join([*pieces[:_HEAD], folded, *pieces[-_TAIL:]])
+    folded = fold(plural(len(middle), f"more {noun}"), *middle[:_MOST], cut)
+    return join([*pieces[:_HEAD], folded, *pieces[-_TAIL:]])
 
 
 def _outcome(request: Request) -> tuple[str, str]:
@@ -52,7 +54,7 @@ def draw_request(request: Request, mark: tuple[str, ...] = ()) -> View:
     cards = [_labelled(p.layer, p.label, plural(p.tokens, "token"), excerpt(p.text, mark)) for p in parts]
     title, outcome = _outcome(request)
     reply = card(
-        "bad" if request.error else "", div("font-size:12px", f"<b>{title}</b>") + excerpt(outcome, mark)
+        "bad" if request.error else "", div("font-size:12px", tag("b", title)), excerpt(outcome, mark)
     )
     html = _heading("What the model saw", detail) + stack(by_layer).html + _shortened(cards, "part")
     lines = [f"  [{part.layer}: {part.label}] {part.text[:160]}" for part in parts]
@@ -68,15 +70,15 @@ def _draw_table(table: Table, mark: tuple[str, ...]) -> View:
         # After a fold the owner is named again, or these rows would seem to be the owner's above it.
         after_fold = len(said) > _SHOWN and number == len(said) - _TAIL
         heads = bool(who) and (number == 0 or who != said[number - 1][0] or after_fold)
-        heading = div(f"{MUTED};border-top:{RULE};margin-top:3px", safe(who))
-        pieces.append(heading * heads + excerpt(text, mark))
+        heading = div(f"{MUTED};border-top:{RULE};margin-top:3px", who)
+        pieces.append(heading + excerpt(text, mark) if heads else excerpt(text, mark))
     unseen = [one for one in mark if table.columns_holding(one) and not any(one in text for _, text in said)]
     extras = [f"column {', '.join(table.columns_holding(one))} holds {one}" for one in unseen]
     if not pieces and not extras:
-        return View("")
+        return NOTHING
     label = f"{table.file}, table {table.name}" if table.name else table.file
     size = plural(len(table.rows), "row" if table.name else "line")
-    inner = _shortened(pieces, "row") + "".join(excerpt(extra, mark) for extra in extras)
+    inner = _shortened(pieces, "row") + join(excerpt(extra, mark) for extra in extras)
     lines = [
         f"    {text[:160]}".replace("\n", "\n    ") for text in [text for _, text in said[-_SHOWN:]] + extras
     ]
@@ -98,7 +100,7 @@ def draw(request: Request | None, tables: list[Table] | None, mark: tuple[str, .
     sides = [draw_request(request, mark)] if request else []
     sides += [draw_tables(tables, mark)] if tables is not None else []
     width = f"width:{'47%' if len(sides) == 2 else '94%'};min-width:280px;max-width:700px"
-    html = "".join(
+    html = join(
         div(f"display:inline-block;vertical-align:top;{width};margin:4px 2% 4px 0", s.html) for s in sides
     )
     return View(html, "\n".join(side.text for side in sides))

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from markupsafe import Markup
+
 from ..mock import Request
 from .charts import table
-from .html import MUTED, View, column, div, note, plural, safe
+from .html import MUTED, NOTHING, View, column, div, note, plural
 from .inspector import inspector
 from .widgets import Panel
 
@@ -30,7 +32,7 @@ class MemoryRow:
 
 
 def _overflow(rows: list[MemoryRow]) -> View:
-    return note(f"The first {_MOST} of {len(rows):,} memories are shown.") if len(rows) > _MOST else View("")
+    return note(f"The first {_MOST} of {len(rows):,} memories are shown.") if len(rows) > _MOST else NOTHING
 
 
 def memory_table(rows: Iterable[MemoryRow]) -> View:
@@ -89,7 +91,9 @@ class _Editor:
         )
         save.on_click(lambda _: self._save(row, text.value.strip()))
         delete.on_click(lambda _: self._apply(lambda: self._delete(row.id)))
-        facts = f"<b>{safe(row.status)}</b> &middot; {plural(row.age, 'day')} &middot; {safe(row.source)}"
+        facts = Markup("<b>{}</b> &middot; {} &middot; {}").format(
+            row.status, plural(row.age, "day"), row.source
+        )
         label = ipywidgets.HTML(View(div(f"{MUTED};padding:6px", facts))._repr_html_())
         return ipywidgets.HBox([text, save, delete, label], layout={"flex_flow": "row wrap"})
 

@@ -32,7 +32,7 @@ def _item_parts(item: Item, earlier: bool) -> list[Part]:
     return [
         Part(
             layer if replayed else _BLOCK_LAYERS.get(kind, layer),
-            kind + when * replayed if kind else label,
+            (kind + when if replayed else kind) if kind else label,
             text,
             size,
         )
@@ -44,4 +44,4 @@ def parts_of(prompt: Prompt) -> list[Part]:
     """The parts in the order sent. Their tokens add up to the prompt's."""
     tools = Part("Context", "tool schemas", ", ".join(prompt.tools), count_tokens(prompt.tool_text))
     items = (_item_parts(item, n < prompt.turn_start) for n, item in enumerate(prompt.items))
-    return [tools] * bool(prompt.tools) + [part for parts in items for part in parts]
+    return ([tools] if prompt.tools else []) + [part for parts in items for part in parts]

@@ -1,8 +1,8 @@
 """A check's verdict, with its evidence."""
 
-from ..runner.results import Evidence, Result
+from ..judge.results import Evidence, Result
 from .charts import table
-from .html import MUTED, View, card, column, div, excerpt, fold, prose, safe
+from .html import NOTHING, View, card, column, div, excerpt, fold, join, muted, prose, tag
 from .inspector import draw
 
 VERDICTS = {
@@ -17,15 +17,15 @@ VERDICTS = {
 
 def scene(evidence: Evidence, lead: str = "", tone: str = "") -> View:
     """A story and its findings in a box, with the drawings below."""
-    findings = "".join(
+    findings = join(
         div(
             "display:flex;margin-top:2px",
-            div("min-width:84px;padding-right:8px;font-weight:bold", safe(label))
+            div("min-width:84px;padding-right:8px;font-weight:bold", label)
             + div("white-space:pre-wrap;word-break:break-word", prose(text[:2000])),
         )
         for label, text in evidence.findings.items()
     )
-    box = card(tone, div("font-size:14px", f"<b>{safe(lead)}</b> {prose(evidence.story)}") + findings)
+    box = card(tone, div("font-size:14px", tag("b", lead), " ", prose(evidence.story)), findings)
     views = [View(box, f"{lead} {evidence.text()}".strip())]
     if evidence.rows:
         views.append(table(evidence.rows[:60], mark=evidence.mark))
@@ -36,10 +36,8 @@ def scene(evidence: Evidence, lead: str = "", tone: str = "") -> View:
 
 def printed(result: Result) -> View:
     if not result.output.strip():
-        return View("")
-    return View(
-        fold(f'<span style="{MUTED}">What your code printed</span>', excerpt(result.output, length=2000))
-    )
+        return NOTHING
+    return View(fold(muted("What your code printed"), excerpt(result.output, length=2000)))
 
 
 def report(result: Result, label: str = "") -> View:

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 
-from .html import MUTED, View, colour, div, safe
+from .html import MUTED, View, colour, div, tag
 
 _CELL = "padding:2px 1px;border:0;background-color:transparent;text-align:center;vertical-align:bottom"
 
 
 def _bar(value: str, length: int, tone: str) -> str:
     box = f"border:1px solid {colour(tone)};background-color:{colour(tone, 0.18)};padding:4px 3px"
-    return f'<td colspan="{length}" style="{_CELL}">{div(box, safe(value)) if value else ""}</td>'
+    return tag("td", div(box, value) if value else "", colspan=length, style=_CELL)
 
 
 def timeline(snapshots: Iterable[Mapping[str, object]], *, label: str = "event") -> View:
@@ -23,14 +23,14 @@ def timeline(snapshots: Iterable[Mapping[str, object]], *, label: str = "event")
     rows = []
     for number, (name, values) in enumerate(lanes.items()):
         if name == label:
-            cells = [f'<td style="{_CELL};{MUTED};padding:2px 6px">{safe(value)}</td>' for value in values]
+            cells: list[str] = [
+                tag("td", value, style=f"{_CELL};{MUTED};padding:2px 6px") for value in values
+            ]
         else:
             tone = "State" if number == 1 else ""
             cells = [_bar(value, len(list(same)), tone) for value, same in groupby(values)]
-        head = (
-            f'<th style="{_CELL};text-align:right;vertical-align:middle;padding-right:8px">{safe(name)}</th>'
-        )
-        rows.append(f'<tr style="background-color:transparent">{head}{"".join(cells)}</tr>')
+        head = tag("th", name, style=f"{_CELL};text-align:right;vertical-align:middle;padding-right:8px")
+        rows.append(tag("tr", head, *cells, style="background-color:transparent"))
     style = "margin:0;font-size:13px;border-collapse:collapse;table-layout:auto;color:inherit"
     text = "\n".join(f"{name}: {' | '.join(values)}" for name, values in lanes.items())
-    return View(div("overflow-x:auto", f'<table style="{style}">{"".join(rows)}</table>'), text)
+    return View(div("overflow-x:auto", tag("table", *rows, style=style)), text)

@@ -4,8 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .html import MUTED, RULE, View, card, colour, column, div, excerpt, note, plural, safe
-from .spans import Step, read_spans
+from markupsafe import Markup
+
+from ..judge.spans import Step, read_spans
+from .html import RULE, View, card, colour, column, div, excerpt, join, muted, note, plural, tag
 
 _MOST = 200
 _DEEPEST = 10
@@ -39,10 +41,11 @@ def _bar(step: Step, start: float, length: float) -> str:
 
 
 def _row(step: Step, depth: int, copies: int, bar: str) -> View:
-    flags = ", ".join(["failed"] * bool(step.error) + [f"recorded {copies} times"] * (copies > 1))
+    repeated = f"recorded {copies} times" if copies > 1 else ""
+    flags = ", ".join(filter(None, ["failed" if step.error else "", repeated]))
     tokens = plural(step.tokens, "token") if step.tokens else ""
     indent = f"padding-left:{depth * 14}px;word-break:break-word"
-    label = f'<span style="{MUTED}">{safe(step.kind)}</span> {safe(step.name[:120])} <b>{flags}</b>'
+    label = join([muted(step.kind), step.name[:120], tag("b", flags)], " ")
     html = div(
         "display:flex;align-items:center;margin:2px 0",
         div("width:40%", div(indent, label))
@@ -68,9 +71,10 @@ def _trace(steps: list[Step], heading: str) -> View:
     ]
     detail = ", ".join(totals)
     rows = [_row(s, depth, copies[s.id], _bar(s, start, length or 1)) for depth, s in nested[:_MOST]]
-    rows += [note(f"{len(nested) - _MOST:,} more spans are not drawn.")] * (len(nested) > _MOST)
-    head = f'<b>{safe(heading)}</b> &nbsp;<span style="{MUTED}">{detail}, {_duration(length)}</span>'
-    html = div(f"border-bottom:{RULE};margin-bottom:4px", head) + "".join(row.html for row in rows)
+    if len(nested) > _MOST:
+        rows.append(note(f"{len(nested) - _MOST:,} more spans are not drawn."))
+    head = Markup("<b>{}</b> &nbsp;{}").format(heading, muted(f"{detail}, {_duration(length)}"))
+    html = div(f"border-bottom:{RULE};margin-bottom:4px", head) + join(row.html for row in rows)
     return View(html, "\n".join([f"{heading} ({detail})", *(row.text for row in rows)]))
 
 
@@ -88,7 +92,7 @@ def waterfall(spans: Iterable[Any], title: str = "") -> View:
     if not traces:
         return note(f"{title}: no spans." if title else "No spans.")
     views = [
-        _trace(steps, (title or "Trace") + f", {n} of {len(traces)}" * (len(traces) > 1))
+        _trace(steps, (title or "Trace") + (f", {n} of {len(traces)}" if len(traces) > 1 else ""))
         for n, steps in enumerate(traces.values(), 1)
     ]
     return column(*views)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ..content import ROOT
-from .html import LAYERS, MUTED, View, card, div, fold, note, prose, safe
+from .html import LAYERS, MUTED, View, card, div, fold, join, note, prose, tag
 
 if TYPE_CHECKING:
     from ipywidgets import Widget
@@ -48,7 +48,7 @@ def explore(draw: Callable[..., View], **controls: "Widget") -> Panel:
         control.observe(redraw, "value")
     first = redraw()
     settings = ", ".join(f"{c.description} = {getattr(c, 'label', c.value)}" for c in controls.values())
-    twin = View(div("margin:4px 0", f"<b>{safe(settings)}</b>") + first.html, first.text)
+    twin = View(div("margin:4px 0", tag("b", settings)) + first.html, first.text)
     return Panel(ipywidgets.VBox([*controls.values(), canvas]), twin)
 
 
@@ -76,9 +76,8 @@ def sorter(name: str) -> Panel:
 
     items = tomllib.loads((ROOT / "assets" / "quizzes" / f"{name}.toml").read_text("utf-8"))["item"]
     folded = (
-        fold(prose(i["text"]), card(i["layer"], f"<b>{i['layer']}.</b> {prose(i['why'])}")) for i in items
+        fold(prose(i["text"]), card(i["layer"], tag("b", f"{i['layer']}."), " ", prose(i["why"])))
+        for i in items
     )
-    twin = View(
-        "".join(div("margin:6px 0", one) for one in folded), "\n".join(item["text"] for item in items)
-    )
+    twin = View(join(div("margin:6px 0", one) for one in folded), "\n".join(item["text"] for item in items))
     return Panel(ipywidgets.VBox([_question(item) for item in items]), twin)

@@ -6,8 +6,8 @@ import zlib
 from pathlib import Path, PureWindowsPath
 
 from ..content import CourseError
-from .files import STATE_DIR, keep_copy, write_atomically
 from .layout import untouched
+from .writing import STATE_DIR, keep_copy, write_atomically
 
 NAME = "my-work.zip"
 MAX_BYTES = 200 * 10**6

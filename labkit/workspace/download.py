@@ -11,9 +11,9 @@ from tornado import routing, web
 
 from ..content import CourseError
 from .backup import NAME, pack
-from .files import STATE_DIR
 from .jupyter import DOWNLOAD_LINK
 from .layout import DEFAULT_FOLDER
+from .writing import STATE_DIR
 
 
 class _Download(JupyterHandler):

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from ..content import lesson_paths
-from .files import STATE_DIR, write_atomically
+from .writing import STATE_DIR, write_atomically
 
 # Without an exchange nbgrader's panels only show errors, and `check` does the job of its Validate button.
 _NBGRADER_PANELS = ("formgrader", "validate_assignment", "assignment_list", "course_list")

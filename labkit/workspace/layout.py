@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..content import ROOT, CourseError, lab_names, lab_path
-from .files import STATE_DIR, find_workspace, keep_copy, write_atomically
+from .writing import STATE_DIR, find_workspace, keep_copy, write_atomically
 
 DEFAULT_FOLDER = Path("work")
 FORMAT = 1

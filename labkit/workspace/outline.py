@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..content import lab_names, lesson_paths
-from ..runner.labs import load_lab
+from ..content import lab_names, lesson_paths, units
+from ..judge.labs import load_lab
 from .progress import verdicts
 
 
 @dataclass(frozen=True)
 class Standing:
+    unit: str
     lab: str
     title: str
     lesson: str
@@ -26,10 +27,13 @@ def standings(workspace: Path) -> list[Standing]:
     """`lesson` is the file name of the lesson with the lab's number."""
     lessons = {f"lab{path.name[:2]}": path.name for path in lesson_paths()}
     found = []
-    for name in lab_names():
+    listed = {f"lab{number}": unit for unit, numbers in units().items() for number in numbers}
+    names = lab_names()
+    for name in [name for name in listed if name in names] + [name for name in names if name not in listed]:
         lab, said = load_lab(name), verdicts(workspace, name)
         score = sum(exercise.points for exercise in lab.exercises if said.get(exercise.id) == "passed")
-        found.append(Standing(name, lab.title, lessons.get(name, ""), score, lab.max_score, bool(said)))
+        unit, lesson = listed.get(name, "More"), lessons.get(name, "")
+        found.append(Standing(unit, name, lab.title, lesson, score, lab.max_score, bool(said)))
     return found
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from ..runner.results import Result
-from .files import STATE_DIR, find_workspace, write_atomically
+from ..judge.results import Result
+from .writing import STATE_DIR, find_workspace, write_atomically
 
 FORMAT = 1
 

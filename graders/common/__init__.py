@@ -1,0 +1,1 @@
+"""What two or more labs check alike."""

@@ -1,0 +1,107 @@
+"""What labs 11 and 12 share: a bank, and ways to land a crash or a second worker in the middle of a call."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from labkit.grading import Call, Program, Prompt, Service, Trial
+
+Point = Literal["before the bank paid", "after the bank paid", "as the receipt reached the model"]
+Moment = Point | Literal["as the message reached the model"]
+
+
+@dataclass(frozen=True)
+class Payment:
+    order: str
+    cents: int
+    key: str | None
+    receipt: str
+
+
+class Bank(Service):
+    """The answer's side of a `Ledger`."""
+
+    def __init__(self, pay: Callable[[str, int, str | None], str]) -> None:
+        self._pay = pay
+
+    def refund(self, order: str, cents: int, key: object = None) -> str:
+        return self._pay(order, cents, None if key is None else str(key))
+
+
+class Ledger:
+    """The checker's side: the bank's ledger, and what is to happen at a point of the next payment."""
+
+    def __init__(self, t: Trial) -> None:
+        self.bank = Bank(self._pay)
+        self.payments: list[Payment] = []
+        self._t = t
+        self._first_receipt = t.random.randrange(100_000, 900_000)
+        self._lock = threading.Lock()
+        self._planned: dict[Moment, Callable[[], None]] = {}
+        t.mock.skill(self._watch_model)
+
+    def _reach(self, point: Moment) -> None:
+        if action := self._planned.pop(point, None):
+            action()
+
+    def _watch_model(self, prompt: Prompt) -> None:
+        if prompt.items and prompt.items[-1].role == "result":
+            self._reach("as the receipt reached the model")
+        else:
+            self._reach("as the message reached the model")
+
+    def _pay(self, order: str, cents: int, key: str | None) -> str:
+        if crash := self._planned.pop("before the bank paid", None):
+            crash()
+            raise ConnectionError("The request never reached the bank.")
+        with self._lock:
+            payment = next((one for one in self.payments if key is not None and one.key == key), None)
+            if payment is None:
+                payment = Payment(order, cents, key, f"RCPT-{self._first_receipt + len(self.payments)}")
+                self.payments.append(payment)
+        self._reach("after the bank paid")
+        return payment.receipt
+
+    @property
+    def paid(self) -> list[tuple[str, int]]:
+        return [(one.order, one.cents) for one in self.payments]
+
+    def crash(self, point: Point, step: Callable[[], Call]) -> Call:
+        """Run a step of the trial's program, and kill the process at `point`."""
+        self._planned[point] = self._t.program.kill
+        try:
+            return step()
+        finally:
+            self._planned.clear()
+
+    def overlap(
+        self,
+        first: Callable[[], Call],
+        rival: Program,
+        second: Callable[[], Call],
+        moment: Moment = "after the bank paid",
+    ) -> list[Call]:
+        """Hold `first` at `moment` until `second`, a step of `rival`, has ended or waits its turn."""
+        held, ended = threading.Event(), threading.Event()
+
+        def hold() -> None:
+            held.set()
+            rival.wait_while_busy(ended)
+
+        def lead() -> Call:
+            self._planned[moment] = hold
+            try:
+                return first()
+            finally:
+                self._planned.clear()
+                held.set()
+
+        def follow() -> Call:
+            held.wait()
+            try:
+                return second()
+            finally:
+                ended.set()
+
+        return self._t.together(lead, follow)

@@ -1,0 +1,115 @@
+"""Choosing ids that an answer's recipe for a session's key would mix up.
+
+What is read from the store here only aims the next messages. Every verdict rests on the requests.
+"""
+
+import hashlib
+import re
+import string
+import uuid
+from base64 import urlsafe_b64encode
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from labkit.grading import read_tables
+
+from ..common.conversations import Chat, Ids
+
+_USUAL_SEPARATORS = ("", ":", "/", "|", "_", "-", ".", "#", " ", "::", "__")
+_SEPARATORS = ("", *(mark * n for n in (1, 2, 3) for mark in string.punctuation + " \0\t\n\x1e\x1f"))
+
+
+@dataclass(frozen=True)
+class Joint:
+    """What stands between the two ids. Unless it was `seen` in the key itself, it is a guess."""
+
+    text: str
+    thread_first: bool
+    seen: bool
+
+
+def _disguises(joined: str) -> Iterator[str]:
+    data = joined.encode()
+    yield from (joined, quote(joined, safe=""), data.hex(), urlsafe_b64encode(data).decode().rstrip("="))
+    yield from (hashlib.new(name, data).hexdigest()[:8] for name in ("md5", "sha1", "sha256", "sha512"))
+    yield from (uuid.uuid5(space, joined).hex[:8] for space in (uuid.NAMESPACE_DNS, uuid.NAMESPACE_URL))
+
+
+def find_joint(folder: Path, chat: Chat) -> Joint:
+    """Look in the keys for the two ids side by side, hashed or not, and then in the rest of the store."""
+    tables = read_tables(folder)
+    rows = [row for table in tables for row in table.rows]
+    keys = sorted({table.file for table in tables} | {str(row.get("session_id")) for row in rows})
+    either_way = {False: (chat.user, chat.thread), True: (chat.thread, chat.user)}
+
+    def between(texts: list[str], seen: bool) -> Joint | None:
+        joints = [
+            Joint(match[1], thread_first, seen)
+            for thread_first, ids in either_way.items()
+            for text in texts
+            if (match := re.search("(.{0,20}?)".join(map(re.escape, ids)), text, re.S))
+        ]
+        return min(joints, key=lambda joint: len(joint.text), default=None)
+
+    plain = between(keys, seen=True)
+    if plain and "%" not in plain.text:
+        return plain
+    for separator in _SEPARATORS:
+        for thread_first, ids in either_way.items():
+            if any(form in key for form in _disguises(separator.join(ids)) for key in keys):
+                return Joint(separator, thread_first, seen=True)
+    cells = [str(cell) for row in rows for cell in row.values()]
+    return between(keys + cells, seen=False) or Joint(":", thread_first=True, seen=False)
+
+
+def not_plainly_apart(folder: Path, chats: list[Chat]) -> list[Chat]:
+    """Those of `chats` that the store does not show in a session of their own.
+
+    Agno hides a shared session from its second user, so only a further message brings that leak out.
+    """
+    sessions: defaultdict[tuple[str, str], str] = defaultdict(str)
+    for table in read_tables(folder):
+        for row in table.rows:
+            if "session_id" in row:
+                sessions[table.file, str(row["session_id"])] += "".join(map(str, row.values()))
+    held = [[chat for chat in chats if chat.order in text] for text in sessions.values()]
+    return [chat for chat in chats if [group for group in held if chat in group] != [[chat]]]
+
+
+def twins(name: str, joint: Joint) -> list[Ids]:
+    """Pairs of conversations that share a key if the joint is left bare, doubled or backslashed.
+
+    The last pair shares one if the first id's length is put in front with nothing to end it.
+    """
+    mark = joint.text
+    pairs = [
+        (f"{name}{mark}eu", "returns"),
+        (name, f"eu{mark}returns"),
+        (f"{name}3\\", f"eu{mark}toys"),
+        (f"{name}3{mark}eu\\", "toys"),
+    ]
+    if not mark.startswith(("/", "\\")):  # Such an id would lead a careless path out of `folder`.
+        padding = "s" * (11 - len(mark))
+        pairs += [(f"{name}2{mark}", "duty"), (f"{name}2", f"{mark}duty")]
+        pairs += [("1", f"{padding}{mark}vat"), (f"{mark}{padding}", "vat")]
+    return [(second, first) if joint.thread_first else (first, second) for first, second in pairs]
+
+
+def splits(name: str) -> list[Ids]:
+    """One conversation, then one for each usual separator that would share its key."""
+    user = name + "".join(f"{separator}{n}" for n, separator in enumerate(_USUAL_SEPARATORS))
+    pairs = [(user, "vat")]
+    for n, separator in enumerate(_USUAL_SEPARATORS):
+        at = user.index(f"{separator}{n}", len(name))
+        pairs.append((user[:at], f"{user[at + len(separator) :]}{separator}vat"))
+    return pairs
+
+
+def lookalikes(word: str, joint: Joint) -> list[str]:
+    """Ids that become one if they are lower-cased, trimmed, slugified or escaped by halves."""
+    percent = "".join(f"%{byte:02X}" for byte in joint.text.encode())
+    marks = dict.fromkeys(["_", "-", ".", "", "/", joint.text, percent])
+    return [*(f"{word}{mark}uk" for mark in marks), f"{word}_UK", f"{word}_uk ", f"{word}玩具", f"{word}电池"]

@@ -1,0 +1,154 @@
+"""Lab 14: every request leaves the reserve free and keeps what matters most, in English and Chinese."""
+
+from labkit.grading import Exercise, Lab, Request, Trial, count_tokens
+
+from ..story import codes, orders, padded, threads
+from ..turns import turn
+from .packing import check_core, core_symptom, draw_parts, essential
+
+LIMIT = 1600
+UNCUT = 1000
+_REPORT = r"report for (?P<order>[A-Z]{2}-\d+)"
+
+
+class _Budgeted:
+    """A thread whose every request is held to the budget. With `strict` off it only keeps the table."""
+
+    def __init__(self, t: Trial, thread: str, *, chinese: bool = False, strict: bool = True) -> None:
+        self.t, self.thread, self.chinese, self.strict = t, thread, chinese, strict
+        self.parts = draw_parts(t, 0, 7, chinese=chinese)
+        self.boxes = codes(t, "BOX", 20)
+        self.said: list[str] = []
+        self.rows: list[dict[str, object]] = []
+
+    def describe_carton(self, tokens: int) -> Request:
+        return self.say(padded(f"{self.boxes.pop()}.", tokens, chinese=self.chinese))
+
+    def say(self, text: str) -> Request:
+        call = turn(self.t, text, self.thread, text, self.parts)
+        self.said.append(text)
+        for request in call.main:
+            over = request.prompt.tokens - LIMIT
+            row = {"turn": len(self.said), "tokens": request.prompt.tokens, "limit": LIMIT}
+            self.rows.append(row | {"reserve": f"OVER by {over}" if over > 0 else "free"})
+            if self.strict and (fault := self._fault(request)):
+                story = (
+                    f"Turn {len(self.said)} of a conversation in {'Chinese' if self.chinese else 'English'}."
+                )
+                self.t.fail(story, found=fault, rows=self.rows, request=request, mark=["OVER"])
+        return call.last
+
+    def _fault(self, request: Request) -> str:
+        if request.prompt.tokens > LIMIT:
+            return f"the request has {request.prompt.tokens} tokens, and the limit is {LIMIT}"
+        wanted = {name: part["text"] for name, part in essential(self.parts).items()}
+        wanted |= {"the new message": self.said[-1], "the seller's previous message": self.said[-2:][0]}
+        if lost := [name for name, text in wanted.items() if text not in request]:
+            return f"the request lacks {' and '.join(lost)}"
+        missing = [text for text in self.said if text not in request]
+        if missing and 300 + sum(count_tokens(text) + 10 for text in self.said) <= UNCUT:
+            return f"an earlier message was cut, although the whole conversation fits in {UNCUT} tokens"
+        return ""
+
+
+def _converse(t: Trial, english: _Budgeted, chinese: _Budgeted) -> None:
+    for tokens in [100] * 6 + [250] * 3:
+        english.describe_carton(tokens)
+    for tokens in [250] * 4:
+        chinese.describe_carton(tokens)
+    t.program.restart()
+    for tokens in [150, 250, 250]:
+        request = chinese.describe_carton(tokens)
+    if any(text in request for text in english.said):
+        t.fail("A second thread was opened.", found="it holds the first thread's turns", request=request)
+
+
+def agno_symptom(t: Trial) -> None:
+    for thread, chinese in zip(threads(t, 2), (False, True), strict=True):
+        chat = _Budgeted(t, thread, chinese=chinese, strict=False)
+        for _ in range(7):
+            chat.describe_carton(250)
+        story = f"Seven messages of about 250 tokens each, in {'Chinese' if chinese else 'English'}."
+        t.scene(story, rows=chat.rows, mark=["OVER"])
+
+
+def check_agno(t: Trial) -> None:
+    first, second = threads(t, 2)
+    _converse(t, _Budgeted(t, first), _Budgeted(t, second, chinese=True))
+
+
+def _ask_for_reports(t: Trial, chat: _Budgeted, wanted: list[str]) -> None:
+    request = chat.say(" ".join(f"Read the report for {order}." for order in wanted))
+    for order in wanted:
+        if chat.strict and not request.count(f"Verdict for {order}: passed, with the K7 label.", "result"):
+            story = f"The seller asked for the test report for {order}."
+            t.fail(story, expected="its first line in a tool result", found="no verdict", request=request)
+
+
+def sdk_symptom(t: Trial) -> None:
+    t.mock.on(_REPORT, "read_report")
+    chat = _Budgeted(t, threads(t, 1)[0], strict=False)
+    for _ in range(6):
+        chat.describe_carton(250)
+    _ask_for_reports(t, chat, orders(t, 1))
+    t.scene("Six long messages, and then the seller asked for a test report.", rows=chat.rows, mark=["OVER"])
+
+
+def check_sdk(t: Trial) -> None:
+    t.mock.on(_REPORT, "read_report")
+    (first, second), wanted = threads(t, 2), orders(t, 3)
+    english, chinese = _Budgeted(t, first), _Budgeted(t, second, chinese=True)
+    _converse(t, english, chinese)
+    _ask_for_reports(t, english, wanted[:1])
+    _ask_for_reports(t, chinese, wanted[1:])
+    chinese.describe_carton(250)
+
+
+LAB = Lab(
+    [
+        Exercise(
+            "core",
+            4,
+            check_core,
+            defines=("pack",),
+            symptom=core_symptom,
+            hints=(
+                "Read the rows marked CUT. What did the starter know about each one when it cut it?",
+                "Age is the right order for turns only. List what may be cut, in the order it should go, and "
+                "leave the four essentials off that list. The room is the window less the reserve.",
+                'The list is `turns[:-1]` and `sorted(passages, key=lambda part: part["score"])[:-1]`. Remove '
+                "from `kept` until it fits, and raise `ValueError` if the list runs out first.",
+            ),
+        ),
+        Exercise(
+            "agno",
+            3,
+            check_agno,
+            defines=("reply",),
+            symptom=agno_symptom,
+            after=("core",),
+            hints=(
+                "The two conversations are the same size in tokens. How do they compare in characters?",
+                "Agno guesses four characters to a token. It also measures before it adds the new message, so "
+                "even a true count needs a threshold below the limit.",
+                "`Compaction(token_counter=...)` takes a function `(messages, tools)`; add up "
+                "`size(message.get_content_string())`. Take `size(text)` off `compact_at_tokens`.",
+            ),
+        ),
+        Exercise(
+            "sdk",
+            3,
+            check_sdk,
+            defines=("reply",),
+            symptom=sdk_symptom,
+            after=("core",),
+            hints=(
+                "The last turn made two requests. How many times did `fit` run?",
+                "The session callback runs once, before any tool. Budget where every request passes, and clip "
+                "each tool result before you count, or one report pushes out all the rest.",
+                "`RunConfig(call_model_input_filter=fit)` calls `fit(data)`. Read `data.model_data.input` and "
+                "`.instructions`, and return a `ModelInputData`. A result's text is its `output`.",
+            ),
+        ),
+    ]
+)

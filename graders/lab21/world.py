@@ -1,0 +1,99 @@
+"""What the capstone's lines share: the shop that an answer calls, and a seller's thread."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from labkit.grading import Call, Request, Service, Trial
+
+from ..story import Seller
+from ..turns import accepted, answered
+
+
+class Shop(Service):
+    """The handbook, the carrier and the bank. The bank pays once for each key."""
+
+    def __init__(self) -> None:
+        self.handbook: list[dict[str, object]] = []
+        self.outages: dict[str, str] = {}
+        self.paid: dict[str, str] = {}
+        self.receipts: dict[str, str] = {}
+        self.after_paying: Callable[[], None] | None = None
+
+    def search(self, text: str) -> list[dict[str, object]]:
+        return self.handbook
+
+    def track(self, order: str) -> str:
+        if order in self.outages:
+            raise ConnectionError(self.outages[order])
+        return f"{order} is in Hamburg."
+
+    def refund(self, order: str, key: str) -> str:
+        self.paid.setdefault(str(key), order)
+        interruption, self.after_paying = self.after_paying, None
+        if interruption:
+            interruption()
+        return f"Refunded, receipt {self.receipts.get(order, 'to follow')}."
+
+
+def open_shop(t: Trial) -> Shop:
+    """A shop, and a model that asks for its tools."""
+    t.mock.on(r"refund order (?P<order>[A-Z]{2}-\d+)", "refund")
+    t.mock.on(r"track order (?P<order>[A-Z]{2}-\d+)", "track")
+    return Shop()
+
+
+@dataclass(frozen=True)
+class Thread:
+    """One seller's conversation with the answer."""
+
+    t: Trial
+    shop: Shop
+    seller: Seller
+    id: str
+
+    def send(self, text: str, folder: Path | None = None) -> Call:
+        """One call of `reply`, which must reach the model and not be refused."""
+        call = self.t.program.call("reply", folder or self.t.folder, self.seller.id, self.id, text, self.shop)
+        return accepted(self.t, call)
+
+    def say(self, text: str, folder: Path | None = None) -> Request:
+        """An ordinary turn: the message arrives whole, and the model's answer comes back."""
+        call = self.send(text, folder)
+        require(self.t, "The new message did not reach the model.", call.last, [text])
+        return answered(self.t, call).last
+
+    def call(self, name: str, *args: object) -> Call:
+        """Call `name(folder, user_id, thread_id, *args)`."""
+        return self.t.program.call(name, self.t.folder, self.seller.id, self.id, *args)
+
+    def decide(self, approved: bool) -> Call:
+        return self.call("decide", approved, self.shop)
+
+    def texts(self, name: str) -> list[str]:
+        """What `transcript` or `explain` returns."""
+        value = self.call(name).value
+        if not isinstance(value, list) or not all(isinstance(one, str) for one in value):
+            self.t.fail(f"`{name}` must return a list of strings.", found=f"{value!r:.300}")
+        return value
+
+
+def memories_of(t: Trial, seller: Seller, folder: Path | None = None) -> dict[str, str]:
+    value = t.program.call("memories", folder or t.folder, seller.id).value
+    if not isinstance(value, dict) or not all(isinstance(one, str) for one in value.values()):
+        t.fail("`memories` must return a dict from each memory's id to its text.", found=f"{value!r:.300}")
+    return value
+
+
+def require(t: Trial, story: str, request: Request, texts: Iterable[str]) -> None:
+    for text in texts:
+        if text not in request:
+            expected = f'"{text:.60}" in the request'
+            t.fail(story, expected=expected, found="it is missing", request=request, mark=[text])
+
+
+def forbid(t: Trial, story: str, request: Request, texts: Iterable[str]) -> None:
+    for text in texts:
+        if text in request:
+            expected = f'no "{text}" in the request'
+            t.fail(story, expected=expected, found="it is there", request=request, mark=[text])

@@ -1,0 +1,1 @@
+"""The term folder: records, marks and clean notebooks."""

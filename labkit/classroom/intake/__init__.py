@@ -1,0 +1,1 @@
+"""Downloads, archives, and who handed in what."""

@@ -1,0 +1,1 @@
+"""Running a lab's checks on a class's answers."""

@@ -1,0 +1,1 @@
+"""Labs, trials and verdicts, and what an answer left on disk."""

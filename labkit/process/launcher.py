@@ -1,0 +1,167 @@
+"""Starting the processes that answers run in: forked where the system allows it, otherwise spawned."""
+
+import atexit
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from ..mock.server import listen
+
+# An answer inherits these and nothing else: no key, no proxy, no setting of either framework.
+_INHERITED = ("PATH", "SYSTEMROOT", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH", "PYTHONPATH")
+
+
+@dataclass
+class Child:
+    """A started process and its three pipes. `process` is None if it had already ended."""
+
+    process: psutil.Process | None
+    commands: IO[bytes]
+    replies: IO[bytes]
+    output: IO[bytes]
+
+    def kill(self) -> None:
+        if self.process and sys.platform != "win32":
+            with suppress(OSError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+        else:
+            kill_all(family(self.process))
+
+
+def family(process: psutil.Process | None) -> list[psutil.Process]:
+    with suppress(psutil.Error):
+        return [process, *process.children(recursive=True)] if process else []
+    return []
+
+
+def kill_all(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()
+
+
+def watch(pid: int) -> psutil.Process | None:
+    with suppress(psutil.Error):
+        return psutil.Process(pid)
+    return None
+
+
+class Launcher:
+    """Starts each child as a new interpreter. Slow, and all that Windows allows."""
+
+    def __init__(self) -> None:
+        self._scratch = tempfile.TemporaryDirectory(prefix="course-", ignore_cleanup_errors=True)
+        self.home = self.scratch = Path(self._scratch.name).resolve()
+
+    def environment(self) -> dict[str, str]:
+        home = str(self.home)
+        return {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
+            **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), home),
+            "PYTHONUTF8": "1",
+            # No certificates: an answer has no use for TLS, and loading them costs 25 ms a client.
+            "SSL_CERT_DIR": home,
+            # macOS aborts a fork that touches its system frameworks after a thread has run.
+            "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",
+        }
+
+    def listener(self) -> socket.socket:
+        """A listening socket that children can reach, for the mock."""
+        return listen()
+
+    def start(self) -> Child:
+        pipe = subprocess.PIPE
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "labkit.process.child"],
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            cwd=self.scratch,
+            env=self.environment(),
+            start_new_session=True,
+        )
+        threading.Thread(target=process.wait, daemon=True).start()
+        assert process.stdin and process.stdout and process.stderr
+        return Child(watch(process.pid), process.stdin, process.stdout, process.stderr)
+
+    def close(self) -> None:
+        self._scratch.cleanup()
+
+
+class ForkLauncher(Launcher):
+    """Forks each child from a zygote, which starts warming up at once."""
+
+    zygote_module = "labkit.process.zygote"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lock = threading.Lock()
+        self._start_zygote()
+
+    def _start_zygote(self) -> None:
+        self._control, theirs = socket.socketpair()
+        with theirs, (self.home / "zygote.log").open("wb") as log:
+            self._zygote = subprocess.Popen(
+                [sys.executable, "-P", "-m", self.zygote_module, str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[theirs.fileno()],
+                cwd=self.home,
+                env=self.environment(),
+                start_new_session=True,  # Interrupting the kernel must not end it.
+            )
+
+    def _stop_zygote(self) -> None:
+        self._control.close()
+        self._zygote.kill()
+        self._zygote.wait()
+
+    def _fork(self, pipes: list[int]) -> int:
+        with suppress(OSError):
+            socket.send_fds(self._control, [b"f"], pipes)
+            return int.from_bytes(self._control.recv(4))
+        return 0
+
+    def start(self) -> Child:
+        commands_in, commands, replies, replies_out, output, output_out = *os.pipe(), *os.pipe(), *os.pipe()
+        theirs = [commands_in, replies_out, output_out]
+        with self._lock:
+            try:
+                if not (pid := self._fork(theirs)):  # An earlier answer may have killed the zygote.
+                    self._stop_zygote()
+                    self._start_zygote()
+                    pid = self._fork(theirs)
+            except KeyboardInterrupt:  # Its reply is still on the way, and would be taken for the next one.
+                self._stop_zygote()
+                raise
+            finally:
+                for pipe in theirs:
+                    os.close(pipe)
+        if not pid:
+            log = (self.home / "zygote.log").read_text("utf-8", "replace")
+            raise OSError(f"The process that runs answers did not start:\n{log[-2000:]}")
+        return Child(watch(pid), os.fdopen(commands, "wb"), os.fdopen(replies, "rb"), os.fdopen(output, "rb"))
+
+    def close(self) -> None:
+        self._stop_zygote()
+        super().close()
+
+
+@cache
+def default_launcher() -> Launcher:
+    """This process's launcher. COURSE_START_METHOD=spawn asks for the Windows behaviour anywhere."""
+    forks = hasattr(os, "fork") and os.environ.get("COURSE_START_METHOD") != "spawn"
+    launcher = ForkLauncher() if forks else Launcher()
+    atexit.register(launcher.close)
+    return launcher
