@@ -7,17 +7,15 @@ def accepted(t: Trial, call: Call) -> Call:
     """The call reached the model, and the API refused nothing. Agno would not have raised."""
     for request in [*call.main, call.last]:
         if request.error:
-            t.fail("The API refused a request.", found=request.error, request=request)
+            t.fail("The API refused a request.", found=request.error, request=request, broke="reply")
     return call
 
 
 def answered(t: Trial, call: Call, name: str = "reply") -> Call:
     """The call was accepted, and the function `name` returned what the model answered."""
-    # An answer may make a call of its own after the main one, so the last reply need not be the one.
-    replies = [request.reply.strip() for request in accepted(t, call).main if isinstance(request.reply, str)]
-    if not isinstance(call.value, str) or not any(reply in call.value for reply in replies):
+    if not accepted(t, call).answered:
         expected, found = f"{call.last.reply!r:.200}", f"{call.value!r:.200}"
-        t.fail(f"`{name}` must return the model's answer.", expected=expected, found=found)
+        t.fail(f"`{name}` must return the model's answer.", expected=expected, found=found, broke="reply")
     return call
 
 
@@ -26,7 +24,7 @@ def turn(t: Trial, text: str, *args: object) -> Call:
     call = accepted(t, t.program.call("reply", t.folder, *args))
     if text not in call.last:
         story = "The seller's new message did not reach the model as it was typed."
-        t.fail(story, expected=f'"{text[:160]}" in the request', request=call.last)
+        t.fail(story, expected=f'"{text[:160]}" in the request', request=call.last, broke="reply")
     return answered(t, call)
 
 

@@ -133,6 +133,8 @@ def check(exercise_id: str) -> None:
     answers, label = _sitting.answers_for(exercise)
     result = _sitting.verdict(exercise, answers)
     display(report(result, label))
+    if result.score is None:
+        raise CourseError("Nothing was recorded. If this happens again, tell your instructor or the authors.")
     if result.status != "passed":
         raise CheckFailed(
             f'0 of {exercise.points} points. For a hint, run hint("{exercise.id}") in a new cell.'

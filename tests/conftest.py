@@ -14,7 +14,27 @@ settings.register_profile("course", derandomize=True, deadline=None, max_example
 settings.load_profile("course")
 
 
+TIERS = {
+    "thorough": "what CI adds to the usual run",
+    "exhaustive": "every mutant of every solution, and values of the wrong shape",
+}
+
+
+def pytest_configure(config):
+    for tier, meaning in TIERS.items():
+        config.addinivalue_line("markers", f"{tier}: runs only with --{tier}: {meaning}")
+
+
+def pytest_collection_modifyitems(config, items):
+    off = [tier for tier in TIERS if not config.getoption(f"--{tier}")]
+    left_out = {item for item in items if any(map(item.get_closest_marker, off))}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
+
+
 def pytest_addoption(parser):
+    for tier, meaning in TIERS.items():
+        parser.addoption(f"--{tier}", action="store_true", help=f"also run {meaning}")
     parser.addoption("--seeds", type=int, default=1, help="how many seeds each answer is judged on")
     parser.addoption("--installs", action="store_true", help="also install the course in new environments")
     parser.addoption(

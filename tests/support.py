@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from functools import cache
 
 from labkit.content import ROOT, lab_path, solution_path
 from labkit.judge.labs import load_lab
@@ -11,6 +12,7 @@ from labkit.notebook.answers import find_answers
 from labkit.notebook.reading import read_notebook
 
 
+@cache
 def solved(name):
     """A lab's answer cells, from its solution."""
     return find_answers(load_lab(name), read_notebook(solution_path(name))).cells

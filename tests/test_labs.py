@@ -1,23 +1,19 @@
 """Every lab: the starter fails, the solution passes, and each attempt in attempts/ is judged rightly."""
 
-import tomllib
-from pathlib import Path
-
 import pytest
+from attempts import listed, source_of
 from support import solved, starters
 
 from labkit.authoring.build import build_lab, solution_names
-from labkit.content import lab_names, solution_path
-from labkit.judge.judging import UNUSABLE, judge
+from labkit.content import lab_names
+from labkit.judge.judging import judge
 from labkit.judge.labs import load_lab
-from labkit.notebook.reading import read_notebook
 from labkit.notebook.source import Cell
 from labkit.views.report import report, scene
 
 
 def attempts_of(name):
-    path = Path(__file__).parent / "attempts" / f"{name}.toml"
-    return tomllib.loads(path.read_text("utf-8"))["attempt"] if path.exists() else []
+    return listed(name)["attempt"]
 
 
 EXERCISES = [
@@ -28,15 +24,11 @@ ATTEMPTS = [
 ]
 
 
-def source_of(attempt, name, cell):
-    """An attempt is a whole `source`, or edits to a cell of the solution notebook (`base`; the answer)."""
-    source = (
-        attempt.get("source") or read_notebook(solution_path(name)).cell(attempt.get("base", cell)).source
-    )
-    for old, new in attempt.get("replace", []):
-        assert old in source, f"nothing to replace: {old!r}"
-        source = source.replace(old, new)
-    return source
+def assert_fails_as_listed(result, expected, told):
+    """A crash may break no rule in particular. Any other failure quotes the one that it broke."""
+    assert expected["says"] in result.evidence.text(), told
+    assert result.evidence.broke == expected.get("breaks", ""), f"broke {result.evidence.broke!r}. {told}"
+    assert result.evidence.sentence or result.status == "crashed", told
 
 
 @pytest.mark.parametrize("name", solution_names())
@@ -59,8 +51,9 @@ def test_starter_fails_on_its_own_pitfall(name, exercise_id, seeds):
     own = exercise.cells[-1]
     for seed in seeds:
         result = judge(lab, exercise, solved(name) | {own: starters(name)[own]}, seed=seed)
-        assert result.status == "unchanged", f"seed {seed}"
-        assert result.evidence.story != UNUSABLE, result.evidence.text()
+        told = f"seed {seed}: {report(result).text}"
+        assert result.status == "unchanged", told
+        assert_fails_as_listed(result, listed(name)["starter"][exercise_id], told)
 
 
 @pytest.mark.parametrize(("name", "exercise_id"), EXERCISES)
@@ -70,7 +63,7 @@ def test_symptom_is_drawn_from_the_released_lab(name, exercise_id):
     result = judge(lab, exercise, starters(name), scenario=exercise.symptom)
     assert result.scenes or result.evidence
     assert all(scene(one).html for one in result.scenes)
-    assert not result.evidence or result.evidence.story != UNUSABLE
+    assert result.status != "unjudged", result.evidence.text()
 
 
 @pytest.mark.parametrize(("name", "exercise_id"), EXERCISES)
@@ -87,6 +80,7 @@ def test_lab_is_worth_ten_points_and_the_capstone_thirty(name):
     assert load_lab(name).max_score == (30 if name == "lab21" else 10)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("name", "attempt"), ATTEMPTS)
 def test_attempt(name, attempt, seeds):
     lab = load_lab(name)
@@ -100,8 +94,7 @@ def test_attempt(name, attempt, seeds):
             assert result.status == "passed", told
         else:
             assert result.status in ("wrong", "crashed"), told
-            assert attempt["says"] in result.evidence.text(), told
-            assert result.evidence.story != UNUSABLE, told
+            assert_fails_as_listed(result, attempt, told)
 
 
 def test_a_failure_names_the_unchanged_cell_that_it_builds_on():
@@ -109,3 +102,35 @@ def test_a_failure_names_the_unchanged_cell_that_it_builds_on():
     for core, named in ((starters("lab11"), True), (solved("lab11"), False)):
         result = judge(lab, lab.exercise("sdk"), starters("lab11") | {"core": core["core"]})
         assert ("repair `core`" in result.evidence.text()) == named
+
+
+JUNK = """
+import functools, inspect
+
+def _returning(function, junk):
+    async def later(*args, **kwargs):
+        await function(*args, **kwargs)
+        return junk
+
+    def now(*args, **kwargs):
+        function(*args, **kwargs)
+        return junk
+
+    return functools.wraps(function)(later if inspect.iscoroutinefunction(function) else now)
+
+if inspect.isfunction({name}):
+    {name} = _returning({name}, {junk!r})
+"""
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("junk", [None, 7, "text", [None], [{}], {"id": []}], ids=repr)
+@pytest.mark.parametrize(("name", "exercise_id"), EXERCISES)
+def test_a_value_of_the_wrong_shape_is_no_fault_of_the_check(name, exercise_id, junk):
+    lab = load_lab(name)
+    exercise = lab.exercise(exercise_id)
+    own = exercise.cells[-1]
+    for function in exercise.defines:
+        source = solved(name)[own].source + JUNK.format(name=function, junk=junk)
+        result = judge(lab, exercise, solved(name) | {own: Cell("the attempt", source)})
+        assert result.status != "unjudged", f"{function}: {result.evidence.text()}"

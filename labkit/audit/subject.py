@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..content import CourseError
-from ..judge.program import Call
+from ..judge.call import Call
 from ..judge.results import Evidence, Failure
 from ..judge.trial import Trial
 from ..mock import Request

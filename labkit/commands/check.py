@@ -9,7 +9,7 @@ from pathlib import Path
 from ..content import CourseError
 from ..judge.judging import judge
 from ..judge.labs import Lab, load_lab
-from ..judge.results import Result
+from ..judge.results import Result, total
 from ..notebook.answers import find_answers, which_lab
 from ..notebook.reading import Unreadable, read_notebook
 from ..process.launcher import default_launcher
@@ -43,12 +43,13 @@ def run(args: Namespace) -> int:
             print(f"Cannot check {path}: {error}", file=sys.stderr)
             exit_code = 2
             continue
-        score = sum(result.score for result in results)
-        exit_code = max(exit_code, int(score < lab.max_score))
+        score = total(results)
+        exit_code = max(exit_code, 2 if score is None else int(score < lab.max_score))
         exercises = [result.summary() for result in results]
         scores.append({"lab": lab.name, "score": score, "max_score": lab.max_score, "exercises": exercises})
         if not args.json:
-            print(f"{lab.name}: {score} of {lab.max_score} points ({path})")
+            standing = "not wholly judged" if score is None else f"{score} of {lab.max_score} points"
+            print(f"{lab.name}: {standing} ({path})")
             for note in notes:
                 print(f"  Note: {note}")
             for result in results:

@@ -4,38 +4,50 @@ import os
 from collections.abc import Mapping
 
 from ..notebook.source import Cell
+from ..process.frameworks import AGNO_MARK
 from ..process.launcher import Launcher, default_launcher
 from ..process.limits import Limits
 from .labs import Exercise, Lab, Scenario
 from .program import Setup
-from .results import Evidence, Failure, Result
+from .results import Evidence, Failure, Fault, Result
 from .trial import Trial
 
-UNUSABLE = "The check could not use what your code returned or stored. Compare it with the task's text."
 _FRAMEWORKS = {"agno": "Agno", "sdk": "the Agents SDK"}
 
 
-def _require_framework(trial: Trial) -> None:
-    """The User-Agent header tells the frameworks apart, so one answer can't earn both exercises."""
-    used = "sdk" if any(request.from_sdk for request in trial.mock.requests) else "agno"
-    if trial.framework and trial.mock.requests and used != trial.framework:
-        trial.fail(
-            f"This exercise is to be solved with {_FRAMEWORKS[trial.framework]}.",
-            found=f"the requests {'came' if used == 'sdk' else 'did not come'} from the Agents SDK",
-        )
+def _wrong_framework(trial: Trial) -> Failure | None:
+    """User-Agent tells the frameworks apart. A side call may use the plain `openai` client."""
+    requests = trial.mock.requests
+    sdk, agno = (
+        any(one.from_sdk for one in requests),
+        any(one.user_agent.endswith(AGNO_MARK) for one in requests),
+    )
+    used = "sdk" if sdk else "agno" if agno else ""
+    if not trial.framework or not requests or used == trial.framework:
+        return None
+    found = {"Found": f"the requests came from {_FRAMEWORKS.get(used, 'the `openai` client alone')}"}
+    story = f"This exercise is to be solved with {_FRAMEWORKS[trial.framework]}."
+    return Failure("wrong", Evidence(story, found, broke="framework"))
+
+
+def _verdict(scenario: Scenario, trial: Trial) -> Failure | None:
+    try:
+        scenario(trial)
+    except Failure as failure:
+        request = failure.evidence.request
+        if request and request.code == "unsupported_by_mock":
+            return Fault("the mock model", request.error)
+        return failure
+    return _wrong_framework(trial)
 
 
 def _play(scenario: Scenario, trial: Trial) -> Failure | None:
+    """A scenario checks the shape of all that it is given, so any exception in it is a fault of its own."""
     try:
-        scenario(trial)
-        _require_framework(trial)
-    except Failure as failure:
-        return failure
+        failure = _verdict(scenario, trial)
     except Exception as error:
-        if not trial.program.started:  # Nothing of the learner's has run, so the fault is not theirs.
-            raise
-        return Failure("wrong", Evidence(UNUSABLE, {"Found": f"{type(error).__name__}: {error}"}))
-    return None
+        return Fault.of(error)
+    return Fault.of(trial.mock.faults[0]) if trial.mock.faults else failure
 
 
 def judge(
@@ -53,13 +65,21 @@ def judge(
         if name not in answers:
             story = f"There is no answer for `{name}`: a code cell that starts with `# answer: {name}`."
             return Result(exercise.id, exercise.points, "missing", Evidence(story))
-    cells = lab.given() + [answers[name] for name in exercise.cells]
+    given = lab.given()
+    cells = given + [answers[name] for name in exercise.cells]
     seed = f"{os.environ.get('COURSE_SEED', '0') if seed is None else seed}/{lab.name}/{exercise.id}"
-    setup = Setup(cells, exercise.defines, launcher or default_launcher(), limits or Limits())
-    with Trial(setup, exercise.framework, seed) as trial:
+    try:
+        setup = Setup(cells, exercise.defines, launcher or default_launcher(), limits or Limits(), len(given))
+        trial = Trial(setup, exercise.framework, seed)
+    except OSError as error:
+        return Result(exercise.id, exercise.points, "unjudged", Fault.of(error).evidence)
+    with trial:
         failure = _play(scenario or exercise.check, trial)
-    result = Result(exercise.id, exercise.points, "passed", None, trial.scenes, trial.program.output)
-    if failure:
+    result = Result(exercise.id, exercise.points, "passed", None, trial.scenes, trial.output)
+    if failure and failure.status == "unjudged":
+        result.status, result.evidence = failure.status, failure.evidence
+    elif failure:
+        failure.evidence.sentence = lab.rules.get(failure.evidence.broke, "")
         own = exercise.cells[-1]
         unchanged = failure.status != "timed-out" and lab.is_starter(own, answers[own].source)
         result.status, result.evidence = "unchanged" if unchanged else failure.status, failure.evidence

@@ -10,7 +10,9 @@ from types import ModuleType
 
 from ..content import ROOT, CourseError, lab_names, lab_path
 from ..notebook.reading import Notebook, read_notebook
+from ..notebook.rules import rules_in
 from ..notebook.source import Cell, fingerprint
+from .results import Fault
 from .trial import Trial
 
 GRADERS = "_course_graders"
@@ -56,6 +58,11 @@ class Lab:
     def released(self) -> Notebook:
         return read_notebook(lab_path(self.name))
 
+    @cached_property
+    def rules(self) -> dict[str, str]:
+        """The requirements in the lab's text, by name."""
+        return dict(rules_in(self.released))
+
     @property
     def title(self) -> str:
         heading = re.search(r"^# (?:Lab \w+: )?(.*)", "\n".join(c.source for c in self.released.cells), re.M)
@@ -97,7 +104,10 @@ def grader_module(name: str) -> ModuleType:
     if GRADERS not in sys.modules:
         package = sys.modules[GRADERS] = ModuleType(GRADERS)
         package.__path__ = [str(ROOT / "graders")]
-    return importlib.import_module(f"{GRADERS}.{name}")
+    try:
+        return importlib.import_module(f"{GRADERS}.{name}")
+    except Exception as error:
+        raise CourseError(f"The checks of {name} do not load. {Fault.of(error).evidence.text()}") from error
 
 
 @cache

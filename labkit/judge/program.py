@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..mock import Mock, Request
+from ..mock import Request
 from ..notebook.source import Cell
 from ..process.launcher import Launcher
-from ..process.limits import Exceeded, Limits, TimedOut
-from ..process.link import Ended, Link
-from .results import Evidence, Failure
+from ..process.limits import START_SECONDS, Exceeded, Limits, TimedOut
+from ..process.link import BrokenService, Ended, Link
+from .call import Call
+from .model import TrialMock
+from .results import Evidence, Failure, Fault
 
 
 @dataclass(frozen=True)
@@ -24,43 +26,19 @@ class Setup:
     entry_points: tuple[str, ...]
     launcher: Launcher
     limits: Limits
-
-
-@dataclass
-class Call:
-    """What came of one call: its value as JSON data, and the requests that the model got meanwhile.
-
-    Where calls overlap, each one's `requests` may include the other's.
-    """
-
-    value: Any
-    requests: list[Request]
-    error: str = ""
-    killed: bool = False
-
-    @property
-    def main(self) -> list[Request]:
-        """The requests without side calls for memories and summaries."""
-        return [request for request in self.requests if request.purpose == "main"]
-
-    @property
-    def last(self) -> Request:
-        """The last main request. The check fails if there was none."""
-        if not self.main:
-            findings = {
-                "Expected": "a request to the model",
-                "Found": f"none; it returned {self.value!r:.300}",
-            }
-            raise Failure("wrong", Evidence("Your code answered without asking the model.", findings))
-        return self.main[-1]
+    supplied: int = 0  # How many of the cells, from the first, are the course's own.
 
 
 def _explain(error: dict[str, Any], limits: Limits, requests: list[Request]) -> Failure:
     kind, message = error["type"], error["message"]
+    if error.get("ours"):
+        return Fault(str(error["ours"]), f"{kind}: {message}")
     if kind == "MemoryError":
         return Failure("crashed", Evidence(str(limits.out_of_memory())))
     stories = {
         "AskedForInput": "Your code calls input(), and nobody is there to type during a check.",
+        "Breakpoint": "Your code calls breakpoint(), and a check has no debugger. To step through it, call it "
+        "yourself in a new cell.",
         "SystemExit": "Your code exits the program. Return a value instead.",
         "NotDefined": f"The check calls `{message}`, and your cell does not define it.",
         **dict.fromkeys(("SyntaxError", "IndentationError", "TabError"), f"Syntax error: {message}."),
@@ -78,12 +56,12 @@ def _explain(error: dict[str, Any], limits: Limits, requests: list[Request]) -> 
 class Program:
     """The process starts at the first call, and again at the first call after `restart` or `kill`."""
 
-    def __init__(self, setup: Setup, mock: Mock, new_directory: Callable[[], Path]) -> None:
+    def __init__(
+        self, setup: Setup, mock: TrialMock, new_directory: Callable[[], Path], printed: Callable[[str], None]
+    ) -> None:
         self._setup, self._mock, self._new_directory = setup, mock, new_directory
-        self._limits = setup.limits
+        self._limits, self._printed = setup.limits, printed
         self._link: Link | None = None
-        self.started = False
-        self.output = ""
         self.skipped: list[str] = []
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> Call:
@@ -106,7 +84,7 @@ class Program:
         link, self._link = self._link, None
         if link:
             link.close()
-            self.output = link.output.decode(errors="replace") or self.output
+            self._printed(link.output)
 
     def restart(self) -> None:
         """The next call gets a new process, in a new working directory."""
@@ -120,16 +98,45 @@ class Program:
         if link := self._link:
             link.wait_while_busy(done)
 
+    def _prepared(self) -> Link:
+        """A process that has imported the frameworks. None of this is on the answer's clock or its fault."""
+        launcher = self._setup.launcher
+        while True:
+            link = None
+            try:
+                link = Link(launcher.start(), self._limits)
+                patient = replace(self._limits, seconds=START_SECONDS)
+                reply = link.ask("prepare", self._mock.url, self._limits.memory, limits=patient)
+                if not (error := reply.get("error")):
+                    link.begin(reply["value"])
+                    return link
+                why = f"{error['type']}: {error['message']}"
+            except (OSError, Exceeded) as problem:
+                why = str(problem).replace("Your code", "It")
+            except Ended:
+                why = "It ended."
+            except KeyboardInterrupt:
+                if link:
+                    link.close()
+                raise
+            if link:
+                link.close()
+            if not launcher.fall_back():
+                raise Fault(
+                    "starting the process for your answer",
+                    f"{why}\n{link.output[-600:] if link else ''}".strip(),
+                )
+
     def start(self) -> None:
         """Start the process and load the cells now, if that has not happened."""
         if self._link:
             return
-        link = self._link = Link(self._setup.launcher.start(), self._limits)
-        patient = replace(self._limits, seconds=120)
-        self._exchange(link, "prepare", self._mock.url, self._limits.memory, limits=patient)
-        self.started = True
-        cells = [(cell.label, cell.source) for cell in self._setup.cells]
-        loading = self._exchange(link, "load", self._new_directory(), cells, self._setup.entry_points)
+        setup = self._setup
+        link = self._link = self._prepared()
+        cells = [(cell.label, cell.source) for cell in setup.cells]
+        loading = self._exchange(
+            link, "load", self._new_directory(), cells, setup.entry_points, setup.supplied
+        )
         self.skipped = [str(note) for note in loading.value or ()]
         for request in loading.requests:
             self._mock.requests.remove(request)
@@ -140,22 +147,18 @@ class Program:
             return Call(None, [], killed=True)
         return self._exchange(link, action, *arguments, may_raise=may_raise)
 
-    def _exchange(
-        self,
-        link: Link,
-        action: str,
-        *arguments: object,
-        may_raise: bool = False,
-        limits: Limits | None = None,
-    ) -> Call:
+    def _exchange(self, link: Link, action: str, *arguments: object, may_raise: bool = False) -> Call:
         before = len(self._mock.requests)
+        self._mock.new_call()
         try:
-            reply = link.ask(action, *arguments, limits=limits)
+            reply = link.ask(action, *arguments)
         except TimedOut as limit:
             advice = {"Look for": "a loop or a wait that never ends"}
             raise Failure("timed-out", Evidence(str(limit), advice)) from None
         except Exceeded as limit:
             raise Failure("crashed", Evidence(str(limit))) from None
+        except BrokenService as broken:
+            raise Fault.of(broken.args[0]) from None
         except Ended:
             if link is self._link:
                 story = "Your code ended its own process before it returned."
@@ -165,5 +168,5 @@ class Program:
         if not (error := reply.get("error")):
             return Call(reply.get("value"), requests)
         if may_raise and not error["fatal"]:
-            return Call(None, requests, f"{error['type']}: {error['message']}")
+            return Call(None, requests, f"{error['type']}: {error['message']}", _kinds=tuple(error["kinds"]))
         raise _explain(error, self._limits, requests)

@@ -3,13 +3,15 @@
 import random
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn, Self, TypeVar
 
-from ..mock import Mock, Request
+from ..mock import Request
 from .disk import read_tables
+from .model import TrialMock
 from .program import Program, Setup
 from .results import Evidence, Failure
 
@@ -22,12 +24,12 @@ def _evidence(
     folder: Path | None = None,
     mark: Iterable[str] = (),
     rows: Iterable[dict[str, object]] = (),
+    broke: str = "",
     **findings: object,
 ) -> Evidence:
     labelled = {label.replace("_", " ").capitalize(): str(text) for label, text in findings.items()}
-    return Evidence(
-        story, labelled, request, read_tables(folder) if folder else None, tuple(mark), list(rows)
-    )
+    tables = read_tables(folder) if folder else None
+    return Evidence(story, labelled, request, tables, tuple(mark), list(rows), broke)
 
 
 class Trial:
@@ -37,12 +39,18 @@ class Trial:
         self._root = Path(tempfile.mkdtemp(dir=setup.launcher.scratch))
         self.framework = framework
         self.random = random.Random(seed)
-        self.mock = Mock(listener=setup.launcher.listener())
+        self.mock = TrialMock(setup.launcher.listener())
         self.folder = self.new_folder()
         self.scenes: list[Evidence] = []
         self._programs: list[Program] = []
-        self._new_program = lambda: Program(setup, self.mock, self.new_folder)
+        self._printed: list[str] = []
+        self._new_program = lambda: Program(setup, self.mock, self.new_folder, self._printed.append)
         self.program = self.new_program()
+
+    @property
+    def output(self) -> str:
+        """What every process that has ended printed."""
+        return "--- a new process ---\n".join(f"{text.rstrip()}\n" for text in self._printed if text.strip())
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._root))
@@ -71,10 +79,22 @@ class Trial:
         return [future.result() for future in futures]
 
     def fail(self, story: str, **details: Any) -> NoReturn:
-        """End the check. The report draws `request` beside what is in `folder`, highlights the texts in `mark`,
+        """End the check. `broke` names the requirement in the lab's text.
+
+        The report draws `request` beside what is in `folder`, highlights the texts in `mark`,
         and shows `rows` as a table. Other details become labelled lines: `expected=`, `found=` and so on.
         """
         raise Failure("wrong", _evidence(story, **details))
+
+    @contextmanager
+    def checking(self, rule: str) -> Iterator[None]:
+        """Within this, a failure that names no requirement, such as a crash, has broken `rule`."""
+        try:
+            yield
+        except Failure as failure:
+            if failure.status != "unjudged":
+                failure.evidence.broke = failure.evidence.broke or rule
+            raise
 
     def scene(self, story: str, **details: Any) -> None:
         """Add a scene to what `show` draws. The arguments are those of `fail`."""

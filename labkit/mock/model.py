@@ -24,6 +24,8 @@ _APIS = {"chat/completions": "chat", "responses": "responses", "responses/compac
 class Mock:
     """A running mock model. `requests` holds every call to it, oldest first."""
 
+    _by_wording = True  # Whether instructions that ask for a summary get one.
+
     def __init__(self, *, window: int = DEFAULT_WINDOW, listener: socket.socket | None = None) -> None:
         self._endpoint: Endpoint | None = None
         self._window = window
@@ -103,9 +105,14 @@ class Mock:
     def _record(self, request: Request) -> None:
         self.requests.append(request)
 
+    def _own_reply(self, text: str) -> str:
+        return text
+
     def _route(self, incoming: Incoming) -> Answer:
         path = "/".join(incoming.path)
-        request = Request(_APIS.get(path, ""), incoming.body, incoming.user_agent)
+        request = Request(
+            _APIS.get(path, ""), incoming.body, incoming.user_agent, by_wording=self._by_wording
+        )
         if endpoint := self._endpoint:
             if request.api:  # At once: the caller may give up before the endpoint answers.
                 self._record(request)
@@ -119,7 +126,7 @@ class Mock:
         except (ApiError, AttributeError, LookupError, TypeError, ValueError) as error:
             malformed = ApiError(f"The request is malformed ({type(error).__name__}: {error}).")
             refusal = error if isinstance(error, ApiError) else malformed
-            request.status, request.error = refusal.status, refusal.message
+            request.status, request.error, request.code = refusal.status, refusal.message, refusal.code or ""
             raise refusal from None
         finally:
             if request.api:
@@ -156,7 +163,7 @@ class Mock:
             kept = [item.text for item in request.items if item.role == "user" or "<summary>" in item.text]
             return condense([text.removeprefix("<summary>").removesuffix("</summary>") for text in kept])
         try:
-            return answer(request.prompt, self._skills)
+            return answer(request.prompt, self._skills, self._by_wording, self._own_reply)
         except ApiError:
             raise
         except Exception as error:

@@ -23,6 +23,8 @@ class Request:
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0
+    code: str = ""
+    by_wording: bool = True
 
     @property
     def from_sdk(self) -> bool:
@@ -31,7 +33,7 @@ class Request:
     @property
     def purpose(self) -> str:
         """ "main", or "memory" or "summary" for a call that a framework makes on the side."""
-        if self.api == "compact" or is_summary(self.prompt):
+        if self.api == "compact" or is_summary(self.prompt, self.by_wording):
             return "summary"
         return "memory" if is_extraction(self.prompt) and not self.from_sdk else "main"
 

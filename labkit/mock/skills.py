@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -58,10 +59,14 @@ def relay(prompt: Prompt) -> str | None:
     return (shorten(text, _MAX_RELAYED) or say("noted", prompt)) if results else None
 
 
-def answer(prompt: Prompt, skills: Iterable[Skill]) -> Reply:
-    """The first skill to answer wins: the caller's own, then the built-in ones."""
+def answer(prompt: Prompt, skills: Iterable[Skill], by_wording: bool, own: Callable[[str], str]) -> Reply:
+    """The first skill to answer wins: the caller's own, then the built-in ones.
+
+    `own` may reword what the mock says when no skill answers.
+    """
     forced = prompt.tool_choice not in ("auto", "none")
-    for skill in (*skills, summarise, extract_memories):
+    built_in: list[Skill] = [partial(summarise, by_wording=by_wording), extract_memories]
+    for skill in (*skills, *built_in):
         reply = skill(prompt)
         if isinstance(reply, str) and not forced:
             return reply
@@ -73,4 +78,4 @@ def answer(prompt: Prompt, skills: Iterable[Skill]) -> Reply:
         raise unsupported("a forced tool call that no rule matches; add one with mock.on(...)", "tool_choice")
     if prompt.schema is not None:
         raise unsupported("this structured output; answer it with mock.skill(...)", "response_format")
-    return relay(prompt) or quote(prompt)
+    return own(relay(prompt) or quote(prompt))

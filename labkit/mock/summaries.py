@@ -7,7 +7,7 @@ from .blocks import own_words
 from .prompt import Prompt
 from .text import is_question, sentences, terms
 
-_ASKS_FOR_ONE = re.compile(r"\s*(Summari[sz]e\b|You maintain the running summary|总结)")
+_ASKS_FOR_ONE = re.compile(r"\s*(Summari[sz]e\b|总结)")
 _FIRST, _LAST = 2, 3
 # Two ways to write a conversation as text: a line for each message, or (Agno's compaction) a heading.
 _USER_LINE = re.compile(r"(?:^|<conversation>)\[?user\]?: (.*?)(?:</conversation>|$)", re.M | re.I)
@@ -18,9 +18,15 @@ _EARLIER = re.compile(
 )
 
 
-def is_summary(prompt: Prompt) -> bool:
-    wants_field = prompt.schema is not None and "summary" in prompt.schema.get("properties", {})
-    return wants_field or _ASKS_FOR_ONE.match(prompt.system) is not None
+def _has_field(prompt: Prompt) -> bool:
+    return prompt.schema is not None and "summary" in prompt.schema.get("properties", {})
+
+
+def is_summary(prompt: Prompt, by_wording: bool = True) -> bool:
+    """Whether this is Agno's own call for a summary or, `by_wording`, one that reads like such a call."""
+    agnos = (prompt.schema or {}).get("title") == "SessionSummaryResponse"
+    agnos = agnos or prompt.system.lstrip().startswith("You maintain the running summary")
+    return agnos or by_wording and (_has_field(prompt) or _ASKS_FOR_ONE.match(prompt.system) is not None)
 
 
 def condense(texts: list[str]) -> str:
@@ -37,10 +43,14 @@ def _source(prompt: Prompt) -> list[str]:
     return earlier + [own_words(text) for text in spoken]
 
 
-def summarise(prompt: Prompt) -> str | None:
-    if not is_summary(prompt):
+def summary_of(prompt: Prompt) -> str:
+    return condense(_source(prompt))
+
+
+def summarise(prompt: Prompt, by_wording: bool = True) -> str | None:
+    if not is_summary(prompt, by_wording) and not _has_field(prompt):
         return None
-    summary = condense(_source(prompt))
+    summary = summary_of(prompt)
     if prompt.schema is None:
         return summary
     reply: dict[str, object] = {"summary": summary}

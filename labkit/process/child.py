@@ -5,7 +5,6 @@ import __future__
 import ast
 import asyncio
 import builtins
-import importlib
 import inspect
 import io
 import json
@@ -25,11 +24,17 @@ from pydantic_core import to_jsonable_python
 
 from ..mock.environment import point_at
 from ..notebook.source import statements
+from .frameworks import import_frameworks
+from .warmup import warm_up
 
 _FUTURE_ANNOTATIONS = __future__.annotations.compiler_flag
 
 
 class AskedForInput(BaseException):
+    pass
+
+
+class Breakpoint(BaseException):
     pass
 
 
@@ -39,6 +44,10 @@ class NotDefined(BaseException):
 
 def _no_input(prompt: object = "") -> NoReturn:
     raise AskedForInput
+
+
+def _no_debugger(*args: object, **kwargs: object) -> NoReturn:
+    raise Breakpoint
 
 
 def _salted_hash() -> Callable[[object], int]:
@@ -109,15 +118,19 @@ class _Answer:
         self.loop = asyncio.new_event_loop()
         asyncio.set_event_loop(self.loop)
         self.cells: list[str] = []
+        self._loading_supplied = False
 
     def _finish(self, value: Any) -> Any:
         return self.loop.run_until_complete(value) if inspect.isawaitable(value) else value
 
-    def load(self, cwd: Path, cells: list[tuple[str, str]], entry_points: list[str]) -> list[str]:
+    def load(
+        self, cwd: Path, cells: list[tuple[str, str]], entry_points: list[str], supplied: int
+    ) -> list[str]:
         """Run the cells. Returns a note for each line that was skipped."""
         os.chdir(cwd)
         notes = []
         for label, source in cells:
+            self._loading_supplied = len(self.cells) < supplied
             self.cells.append(label)
             linecache.cache[label] = (len(source), None, source.splitlines(keepends=True), label)
             flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
@@ -132,6 +145,7 @@ class _Answer:
                     notes.append(
                         f"{label}, line {statement.lineno}: `{error.name}` is not defined in this cell"
                     )
+        self._loading_supplied = False
         for name in entry_points:
             if not hasattr(self.module, name):
                 raise NotDefined(name)
@@ -155,8 +169,15 @@ class _Answer:
             places.append((error.filename or "", error.lineno))
             message = error.msg
         cell, line = next((place for place in reversed(places) if place[0] in self.cells), ("", 0))
+        in_driver = places[-1][0] == "<driver>" and isinstance(error, NameError | ImportError | SyntaxError)
         return {
             "type": type(error).__name__,
+            "kinds": [kind.__name__ for kind in type(error).__mro__],
+            "ours": f"the check's own code, line {places[-1][1]}"
+            if in_driver
+            else cell
+            if self._loading_supplied
+            else "",
             "message": message[:1000],
             "name": error.name if type(error) is NameError else None,
             "where": f"{cell}, line {line}: {linecache.getline(cell, line or 0).strip()}" if cell else "",
@@ -164,16 +185,17 @@ class _Answer:
         }
 
 
-def _prepare(url: str, limit: int) -> None:
-    """What happens before the answer's clock starts."""
+def _prepare(url: str, limit: int) -> int:
+    """What happens before the answer's clock starts. Returns this process's id."""
     point_at(url)
-    importlib.import_module("agno.agent")
+    import_frameworks()
     if sys.platform == "linux":  # Refuse a huge allocation at once. The checker watches real use everywhere.
         import resource
 
         resource.setrlimit(resource.RLIMIT_DATA, (2 * limit, 2 * limit))
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    return os.getpid()
 
 
 def serve(commands: int, replies: int, output: int) -> NoReturn:
@@ -182,7 +204,7 @@ def serve(commands: int, replies: int, output: int) -> NoReturn:
     os.dup2(output, 1)
     os.dup2(output, 2)
     sys.stdout = sys.stderr = io.TextIOWrapper(io.FileIO(1, "w"), "utf-8", "replace", write_through=True)
-    builtins.input = _no_input
+    builtins.input, sys.breakpointhook = _no_input, _no_debugger
     channel = _Channel(os.fdopen(commands, "rb"), os.fdopen(replies, "wb"))
     answer = _Answer()
     actions: dict[str, Callable[..., Any]]
@@ -199,4 +221,8 @@ def serve(commands: int, replies: int, output: int) -> NoReturn:
 
 
 if __name__ == "__main__":
-    serve(os.dup(0), os.dup(1), 2)
+    pipes = os.dup(0), os.dup(1)
+    os.dup2(2, 1)
+    if "--warm" in sys.argv:
+        warm_up()
+    serve(*pipes, 2)

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -30,6 +31,7 @@ class Child:
     commands: IO[bytes]
     replies: IO[bytes]
     output: IO[bytes]
+    interpreter: psutil.Process | None = None  # If that is not `process` itself.
 
     def kill(self) -> None:
         if self.process and sys.platform != "win32":
@@ -57,12 +59,19 @@ def watch(pid: int) -> psutil.Process | None:
     return None
 
 
-class Launcher:
-    """Starts each child as a new interpreter. Slow, and all that Windows allows."""
+def _spare_count() -> int:
+    """A warm process takes about 150 MiB. Three cover most checks, where there is memory for them."""
+    return 3 if psutil.virtual_memory().available > 2 * 2**30 else 1
 
-    def __init__(self) -> None:
+
+class Launcher:
+    """Starts each child as a new interpreter, which is all that Windows allows. `spares` of them wait, warm."""
+
+    def __init__(self, spares: int = 0) -> None:
+        self._lock = threading.Lock()
         self._scratch = tempfile.TemporaryDirectory(prefix="course-", ignore_cleanup_errors=True)
         self.home = self.scratch = Path(self._scratch.name).resolve()
+        self._spares = deque(self._spawn("--warm") for _ in range(spares))
 
     def environment(self) -> dict[str, str]:
         home = str(self.home)
@@ -80,9 +89,16 @@ class Launcher:
         return listen()
 
     def start(self) -> Child:
+        with self._lock:
+            if not self._spares:
+                return self._spawn()
+            self._spares.append(self._spawn("--warm"))
+            return self._spares.popleft()
+
+    def _spawn(self, *options: str) -> Child:
         pipe = subprocess.PIPE
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "labkit.process.child"],
+            [sys.executable, "-P", "-m", "labkit.process.child", *options],
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,
@@ -94,7 +110,15 @@ class Launcher:
         assert process.stdin and process.stdout and process.stderr
         return Child(watch(process.pid), process.stdin, process.stdout, process.stderr)
 
+    def fall_back(self) -> bool:
+        """A child died before it ran any of an answer. Returns whether there is another way to try."""
+        return False
+
     def close(self) -> None:
+        processes = [process for child in self._spares for process in family(child.process)]
+        kill_all(processes)
+        psutil.wait_procs(processes, 5)  # Windows keeps a folder for as long as a process is in it.
+        self._spares.clear()
         self._scratch.cleanup()
 
 
@@ -105,7 +129,7 @@ class ForkLauncher(Launcher):
 
     def __init__(self) -> None:
         super().__init__()
-        self._lock = threading.Lock()
+        self._forks = True
         self._start_zygote()
 
     def _start_zygote(self) -> None:
@@ -133,7 +157,18 @@ class ForkLauncher(Launcher):
             return int.from_bytes(self._control.recv(4))
         return 0
 
+    def fall_back(self) -> bool:
+        """macOS can crash a forked child. From now on, spawn."""
+        with self._lock:
+            forked, self._forks = self._forks, False
+            if forked:
+                self._stop_zygote()
+                self._spares.extend(self._spawn("--warm") for _ in range(_spare_count()))
+        return forked
+
     def start(self) -> Child:
+        if not self._forks:
+            return super().start()
         commands_in, commands, replies, replies_out, output, output_out = *os.pipe(), *os.pipe(), *os.pipe()
         theirs = [commands_in, replies_out, output_out]
         with self._lock:
@@ -162,6 +197,6 @@ class ForkLauncher(Launcher):
 def default_launcher() -> Launcher:
     """This process's launcher. COURSE_START_METHOD=spawn asks for the Windows behaviour anywhere."""
     forks = hasattr(os, "fork") and os.environ.get("COURSE_START_METHOD") != "spawn"
-    launcher = ForkLauncher() if forks else Launcher()
+    launcher = ForkLauncher() if forks else Launcher(_spare_count())
     atexit.register(launcher.close)
     return launcher

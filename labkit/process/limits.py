@@ -10,6 +10,7 @@ import psutil
 from .launcher import Child, family
 
 TICK = 0.05
+START_SECONDS = 300
 _MIB = 2**20
 
 
@@ -42,7 +43,7 @@ class Meter:
 
     def __init__(self, child: Child, limits: Limits) -> None:
         self._child, self._limits = child, limits
-        self._family = [child.process] if child.process else []
+        self._family = [process for process in (child.process, child.interpreter) if process]
         self._ticks = 0
         self._asleep = 0.0
         self._began = time.monotonic()

@@ -5,16 +5,18 @@ import json
 import os
 import pickle
 import queue
+import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from .launcher import Child
+from .launcher import Child, watch
 from .limits import TICK, Exceeded, Limits, Meter
 from .stalls import wait_for_stall
 
-_KEPT_OUTPUT = 2000
+_KEPT_OUTPUT = 4000
 
 
 class Service:
@@ -26,6 +28,10 @@ class Service:
 
 class Ended(Exception):
     """The child is gone."""
+
+
+class BrokenService(Exception):
+    """A service has a fault of its own. The argument is the exception."""
 
 
 class _Pickler(pickle.Pickler):
@@ -54,9 +60,22 @@ class Link:
         self._asking = False
         self._closed = threading.Event()
         self._gone = threading.Event()
-        self.output = b""
+        self._drained = threading.Event()
+        self._head = self._tail = b""
+        self._printed = 0
         for work in (self._write_commands, self._read_replies, self._read_output):
             threading.Thread(target=work, daemon=True).start()
+
+    @property
+    def output(self) -> str:
+        """What the child printed, without the middle if that is long."""
+        cut = b"\n[...]\n" if self._printed > 2 * _KEPT_OUTPUT else b""
+        return (self._head + cut + self._tail).decode(errors="replace")
+
+    def begin(self, pid: int) -> None:
+        """The child has named itself. On Windows, what was started is only a venv's redirector to it."""
+        if sys.platform == "win32":
+            self._child.interpreter = watch(pid)
 
     def _write_commands(self) -> None:
         with suppress(OSError), self._child.commands as pipe:
@@ -75,13 +94,15 @@ class Link:
         self._gone.set()
 
     def _read_output(self) -> None:
-        total = 0
         with self._child.output as pipe:
             while data := pipe.read1(65536):  # type: ignore[attr-defined]
-                total += len(data)
-                self.output = (self.output + data)[-_KEPT_OUTPUT:]
-                if total > self._limits.output:
-                    return self._flood()
+                self._printed += len(data)
+                room = _KEPT_OUTPUT - len(self._head)
+                self._head, self._tail = self._head + data[:room], (self._tail + data[room:])[-_KEPT_OUTPUT:]
+                if self._printed > self._limits.output:
+                    self._flood()
+                    break
+        self._drained.set()
 
     def _flood(self) -> None:
         self._flooded = True
@@ -116,6 +137,9 @@ class Link:
                 raise AttributeError(message["method"])
             self._send((getattr(service, message["method"])(*message["args"], **message["kwargs"]), None))
         except Exception as error:
+            typo = isinstance(error, AttributeError) and isinstance(error.obj, Service | ModuleType)
+            if typo or isinstance(error, NameError | ImportError):
+                raise BrokenService(error) from None
             self._send((None, (type(error).__name__, str(error))))
 
     def ask(self, action: str, *arguments: object, limits: Limits | None = None) -> dict[str, Any]:
@@ -132,8 +156,8 @@ class Link:
         return message
 
     def wait_while_busy(self, done: threading.Event) -> None:
-        if self._child.process:
-            wait_for_stall(self._child.process, done, lambda: self._asking)
+        if process := self._child.interpreter or self._child.process:
+            wait_for_stall(process, done, lambda: self._asking)
 
     def close(self) -> None:
         """Kill the child, and wait until it has let go of its files."""
@@ -142,3 +166,4 @@ class Link:
             self._child.kill()
             self._outbox.put(b"")
         self._gone.wait(2)
+        self._drained.wait(0.5)

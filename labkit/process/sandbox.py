@@ -155,6 +155,10 @@ class SandboxLauncher(ForkLauncher):
     def listener(self) -> socket.socket:
         return self._sandbox.listener()
 
+    def fall_back(self) -> bool:
+        """A spawned child would run outside the sandbox."""
+        return False
+
     def _fork(self, pipes: list[int]) -> int:
         ours, theirs = socket.socketpair()
         with ours:

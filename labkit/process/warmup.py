@@ -7,6 +7,7 @@ import threading
 
 from ..mock import Mock
 from ..mock.environment import point_at
+from .frameworks import import_frameworks
 
 
 def _ping(word: str) -> str:
@@ -33,6 +34,7 @@ async def _one_turn_each() -> None:
 
 
 def warm_up() -> None:
+    import_frameworks()
     with Mock() as mock:
         mock.on("(?P<word>ping)", "_ping")
         point_at(mock.url)

@@ -2,7 +2,7 @@
 
 from ..judge.results import Evidence, Result
 from .charts import table
-from .html import NOTHING, View, card, column, div, excerpt, fold, join, muted, prose, tag
+from .html import NOTHING, View, card, column, div, join, muted, prose, tag
 from .inspector import draw
 
 VERDICTS = {
@@ -12,6 +12,7 @@ VERDICTS = {
     "crashed": "Crashed",
     "timed-out": "Timed out",
     "missing": "No answer",
+    "unjudged": "Not judged",
 }
 
 
@@ -23,7 +24,7 @@ def scene(evidence: Evidence, lead: str = "", tone: str = "") -> View:
             div("min-width:84px;padding-right:8px;font-weight:bold", label)
             + div("white-space:pre-wrap;word-break:break-word", prose(text[:2000])),
         )
-        for label, text in evidence.findings.items()
+        for label, text in evidence.labelled().items()
     )
     box = card(tone, div("font-size:14px", tag("b", lead), " ", prose(evidence.story)), findings)
     views = [View(box, f"{lead} {evidence.text()}".strip())]
@@ -37,14 +38,17 @@ def scene(evidence: Evidence, lead: str = "", tone: str = "") -> View:
 def printed(result: Result) -> View:
     if not result.output.strip():
         return NOTHING
-    return View(fold(muted("What your code printed"), excerpt(result.output, length=2000)))
+    text = div("white-space:pre-wrap;word-break:break-word;font-family:monospace", result.output[:50_000])
+    return View(tag("details", tag("summary", muted("What your code printed")), text, open=""))
 
 
 def report(result: Result, label: str = "") -> View:
     """`label` says which cell was judged."""
     lead = VERDICTS[result.status] + (f" ({label})." if label else ".")
     if result.evidence is None:
-        return scene(Evidence(f"{result.score} of {result.max_score} points."), lead, "good")
+        return column(
+            scene(Evidence(f"{result.score} of {result.max_score} points."), lead, "good"), printed(result)
+        )
     if result.status == "unchanged":
         lead += " This is still the starter."
-    return column(scene(result.evidence, lead, "bad"), printed(result))
+    return column(scene(result.evidence, lead, "" if result.score is None else "bad"), printed(result))

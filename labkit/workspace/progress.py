@@ -27,7 +27,8 @@ def record(folder: Path, lab: str, results: Iterable[Result]) -> None:
     """Note the results of a notebook in `folder`, if that is among a workspace's labs."""
     workspace = find_workspace(folder)
     if workspace and folder.resolve().is_relative_to(workspace / "labs"):
-        exercises = verdicts(workspace, lab) | {result.id: result.status for result in results}
+        judged = {result.id: result.status for result in results if result.score is not None}
+        exercises = verdicts(workspace, lab) | judged
         with suppress(OSError):  # A read-only folder must not cost the learner their verdict.
             write_atomically(
                 progress_path(workspace, lab), json.dumps({"format": FORMAT, "exercises": exercises}).encode()

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ...content import PACKAGE, ROOT, CourseError, solution_path
 from ...inventory import lab_files
-from ...judge.judging import UNUSABLE, judge
+from ...judge.judging import judge
 from ...judge.labs import GRADERS, Exercise, Lab, Scenario, load_lab
 from ...judge.results import Evidence, Result
 from ...notebook.answers import Answers, find_answers
@@ -34,6 +34,7 @@ class Verdict:
     score: int
     story: str
     html: str
+    sentence: str = ""
 
 
 @dataclass(frozen=True)
@@ -92,23 +93,20 @@ class Checks:
 
     def verdicts(self, answers: Mapping[str, str], launcher: Launcher) -> list[Verdict]:
         cells = Answers(dict(answers)).cells
-        verdicts: list[Verdict] = []
-        for exercise in self.lab.exercises:
-            try:
-                verdicts.append(_verdict(self._judge(exercise, cells, launcher)))
-            except (RecursionError, MemoryError, TypeError, ValueError) as error:
-                evidence = Evidence(UNUSABLE, {"Found": f"{type(error).__name__}: {error}"})
-                verdicts.append(_verdict(Result(exercise.id, exercise.points, "crashed", evidence)))
-        return verdicts
+        return [_verdict(self._judge(exercise, cells, launcher)) for exercise in self.lab.exercises]
 
 
 def _verdict(result: Result) -> Verdict:
+    if result.evidence and result.score is None:
+        raise CourseError(result.evidence.text())
     view = report(result, result.id)
     if result.evidence and len(view.html) > _MAX_HTML:
         findings = dict(list(result.evidence.findings.items())[:10])
-        view = report(replace(result, evidence=Evidence(result.evidence.story[:2000], findings)), result.id)
+        brief = Evidence(result.evidence.story[:2000], findings, sentence=result.evidence.sentence)
+        view = report(replace(result, evidence=brief), result.id)
     story = result.evidence.text()[:1000].encode(errors="replace").decode() if result.evidence else ""
-    return Verdict(result.id, result.status, result.score, story, view._repr_html_())
+    sentence = result.evidence.sentence if result.evidence else ""
+    return Verdict(result.id, result.status, result.score or 0, story, view._repr_html_(), sentence)
 
 
 def _load_private(path: Path, lab: Lab) -> dict[str, list[Scenario]]:
