@@ -12,4 +12,4 @@ from .mock.text import shorten
 from .notebook.source import plain_python
 from .process.link import Service
 
-__all__ = [name for name in dir() if not name.startswith("_")]
+__all__ = [name for name in dir() if name[0].isalpha()]
