@@ -73,10 +73,10 @@ def statements(source: str, filename: str, entry_points: Iterable[str]) -> list[
     A demo call of an entry point is left out, since it could bind a cached agent to the demo's folder.
     Lines after it, or after the last definition, may lean on other cells unless a definition needs them.
     """
-    module, text = parse(source, filename)
+    module, _ = parse(source, filename)
     definitions = [node for node in module.body if isinstance(node, _DEFINITIONS)]
     demos = set(entry_points)
-    scopes = "\n".join(ast.get_source_segment(text, node) or "" for node in definitions)
+    scopes = "\n".join(map(ast.unparse, definitions))
     needed = demos | set(_globals_read(symtable.symtable(scopes, filename, "exec")))
     for _ in definitions:
         demos |= {node.name for node in definitions if _calls(node, demos)}

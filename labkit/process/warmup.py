@@ -1,9 +1,10 @@
-"""One throwaway turn in each framework. They import and build much on first use; forks inherit the result."""
+"""Throwaway turns in each framework. They import and build much on first use; forks inherit the result."""
 
 import asyncio
 import importlib
 import os
 import threading
+from contextlib import closing
 
 from ..mock import Mock
 from ..mock.environment import point_at
@@ -15,7 +16,7 @@ def _ping(word: str) -> str:
     return word
 
 
-async def _one_turn_each() -> None:
+async def _two_turns_each() -> None:
     import agents
     from agno.agent import Agent
     from agno.db.sqlite import SqliteDb
@@ -23,14 +24,17 @@ async def _one_turn_each() -> None:
     from openai import AsyncOpenAI
 
     db = SqliteDb(db_url="sqlite://")
-    await Agent(model=OpenAIChat(id="gpt-4o-mini"), db=db, tools=[_ping]).arun("ping")
+    agent = Agent(model=OpenAIChat(id="gpt-4o-mini"), db=db, tools=[_ping], add_history_to_context=True)
+    await agent.arun("ping")
+    await agent.arun("Again.")
     db.db_engine.dispose()
     # A client of its own leaves the SDK's shared one unmade.
     async with AsyncOpenAI() as client:
         model = agents.OpenAIResponsesModel("gpt-4o-mini", client)
-        await agents.Runner.run(
-            agents.Agent("warm", model=model, tools=[agents.function_tool(_ping)]), "ping"
-        )
+        runner = agents.Agent("warm", model=model, tools=[agents.function_tool(_ping)])
+        with closing(agents.SQLiteSession("warm")) as session:
+            for text in ("ping", "Again."):
+                await agents.Runner.run(runner, text, session=session)
 
 
 def warm_up() -> None:
@@ -38,7 +42,7 @@ def warm_up() -> None:
     with Mock() as mock:
         mock.on("(?P<word>ping)", "_ping")
         point_at(mock.url)
-        asyncio.run(_one_turn_each())
+        asyncio.run(_two_turns_each())
     del os.environ["OPENAI_BASE_URL"]
     for thread in threading.enumerate():  # A thread would not survive the fork, but its locks would.
         if thread is not threading.current_thread():
@@ -47,5 +51,6 @@ def warm_up() -> None:
 
 def import_tracing() -> None:
     """Agno's instrumentor imports every model that Agno has, which takes half a second."""
-    importlib.import_module("agno.tracing.exporter")
+    for name in ("agno.tracing.exporter", "agno.workflow", "rich.status"):
+        importlib.import_module(name)
     importlib.import_module("openinference.instrumentation.agno").find_model_subclasses()

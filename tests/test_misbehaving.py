@@ -37,6 +37,7 @@ MISBEHAVING = {
     "exit": (inside("exit()"), "crashed", "exits the program"),
     "os._exit": (inside("import os; os._exit(0)"), "crashed", "ended its own process"),
     "input": (inside("input('name? ')"), "crashed", "calls input()"),
+    "breakpoint": (inside("breakpoint()"), "crashed", "calls breakpoint()"),
     "syntax": (RIGHT + "\ndef broken(:", "crashed", "def broken(:"),
     "null byte": (RIGHT + "\0", "crashed", "null bytes"),
     "recursion": (RIGHT + "\ndef down(): down()\ndown()", "crashed", "RecursionError"),
