@@ -1,9 +1,10 @@
 """What a learner waits for, and the memory that Binder must find. Run it on a quiet machine.
 
-uv run python benchmarks/learner.py [checks] [command] [memory]
+uv run python benchmarks/learner.py [checks] [spawn] [command] [memory]
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -17,7 +18,7 @@ import nbformat
 import psutil
 from nbclient import NotebookClient
 
-from labkit.content import ROOT, lab_names, solution_path
+from labkit.content import ROOT, lab_names, lab_path, solution_path
 from labkit.judge.labs import load_lab
 from labkit.notebook.reading import read_notebook
 
@@ -27,33 +28,26 @@ def timed(exercise):
     began = time.perf_counter()
     check(exercise)
     return time.perf_counter() - began
+def after_a_pause(exercise):
+    time.sleep({pause})
+    return timed(exercise)
 timed({first!r})
-print(json.dumps({{one: timed(one) for one in {ids!r}}}))
+time.sleep({settle})
+print(json.dumps({{one: after_a_pause(one) for one in {ids!r}}}))
 """
 
 
-def _warm_checks(name: str) -> dict[str, float]:
+def _warm_checks(name: str, pause: float = 0, settle: float = 0, **env: str) -> dict[str, float]:
     """Seconds for each `check()` of a lab's solution, in a real kernel that has run one already."""
     cells = [cell for cell in read_notebook(solution_path(name)).cells if cell.kind == "code"]
     sources = [cell.source for cell in cells if "nbgrader" in cell.metadata and not cell.id.endswith("-test")]
     ids = [exercise.id for exercise in load_lab(name).exercises]
-    sources.append(_TIMER.format(first=ids[0], ids=ids))
+    sources.append(_TIMER.format(first=ids[0], ids=ids, pause=pause, settle=settle))
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in sources])
     with tempfile.TemporaryDirectory() as folder:
-        NotebookClient(notebook, timeout=300, extra_arguments=["--log-level=ERROR"]).execute(cwd=folder)
+        client = NotebookClient(notebook, timeout=300, extra_arguments=["--log-level=ERROR"])
+        client.execute(cwd=folder, env=os.environ | env)
     return dict(json.loads("".join(output.get("text", "") for output in notebook.cells[-1].outputs)))
-
-
-def checks() -> None:
-    seconds = {name: _warm_checks(name) for name in lab_names()}
-    for name, times in seconds.items():
-        print(name, *(f"{exercise} {taken:.2f}" for exercise, taken in times.items()), sep="  ")
-    for first, last in ((1, 4), (5, 12), (13, 21)):
-        group = [
-            t for name, times in seconds.items() if first <= int(name[3:]) <= last for t in times.values()
-        ]
-        print(f"warm check, labs {first} to {last}: median {median(group):.2f} s, slowest {max(group):.2f} s")
-    print(f"the whole capstone: {sum(seconds['lab21'].values()):.1f} s")
 
 
 def _seconds(*command: str | Path) -> float:
@@ -62,23 +56,49 @@ def _seconds(*command: str | Path) -> float:
     return time.perf_counter() - began
 
 
-def command() -> None:
-    imports = ("-c", "import agents, agno.agent, agno.db.sqlite, agno.models.openai")
-    check = ("-m", "labkit", "check", solution_path("lab01"))
-    pairs = [(_seconds(*imports), _seconds(*check)) for _ in range(5)]
-    importing, checking = (median(times) for times in zip(*pairs, strict=True))
-    print(
-        f"importing both frameworks {importing:.2f} s; course check {checking:.2f} s; {checking / importing:.2f}x"
+def _importing() -> float:
+    return median(
+        _seconds("-c", "import agents, agno.agent, agno.db.sqlite, agno.models.openai") for _ in range(5)
     )
 
 
+def checks() -> None:
+    seconds = {name: _warm_checks(name, settle=1.5) for name in lab_names()}
+    for name, times in seconds.items():
+        print(name, *(f"{exercise} {taken:.2f}" for exercise, taken in times.items()), sep="  ")
+    every, importing = [taken for times in seconds.values() for taken in times.values()], _importing()
+    print(f"importing both frameworks: {importing:.2f} s")
+    for label, taken in (("median", median(every)), ("slowest", max(every))):
+        print(f"{label} of {len(every)} warm checks: {taken:.2f} s, {taken / importing:.3f} of the imports")
+    print(f"the whole capstone: {sum(seconds['lab21'].values()):.1f} s")
+
+
+def spawn() -> None:
+    """Lab 01 as on Windows. Spare processes warm up while the learner edits, so the pause matters."""
+    for pause in (15, 0):
+        times = _warm_checks("lab01", pause, COURSE_START_METHOD="spawn").values()
+        print(f"lab 01 with spawn, {pause} s after the last check: {median(times):.2f} s")
+
+
+def command() -> None:
+    checking = median(_seconds("-m", "labkit", "check", solution_path("lab01")) for _ in range(5))
+    print(f"course check on lab 01: {checking:.2f} s, {checking / _importing():.2f} of the imports")
+
+
 def memory() -> None:
-    """The server and all below it, with lesson 01 and lab 01 open in Chromium and run. Linux only."""
+    for number in ("01", "22"):
+        _memory(number)
+
+
+def _memory(number: str) -> None:
+    """The server and all below it, with a lesson and its lab open in Chromium and run. Linux only."""
     sys.path.append(str(ROOT / "tests"))
     from browsing import course_server, notebook_in, run_all
     from playwright.sync_api import sync_playwright
 
-    pages = ("notebooks/01-stored-is-not-sent.ipynb", "labs/lab01/lab01.ipynb")
+    pages = [
+        path.relative_to(ROOT) for path in (*ROOT.glob(f"notebooks/{number}-*"), lab_path(f"lab{number}"))
+    ]
     with (
         tempfile.TemporaryDirectory() as folder,
         course_server(Path(folder)) as (server, address),
@@ -86,16 +106,16 @@ def memory() -> None:
     ):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         family, peak = psutil.Process(server.pid), 0
-        for number, notebook in enumerate(pages):
+        for window, notebook in enumerate(pages):
             page = browser.new_page(viewport={"width": 1300, "height": 9000})
-            page.goto(f"{address}/lab/workspaces/w{number}/tree/{notebook}?token=secret")
+            page.goto(f"{address}/lab/workspaces/w{window}/tree/{notebook}?token=secret")
             notebook_in(page)
             run_all(page)
             page.get_by_text("[*]:").first.wait_for()
             while page.get_by_text("[*]:").count():
                 peak = max(peak, _proportional_size(family))
         print(
-            f"a lesson and a lab: {_proportional_size(family) / 2**20:.0f} MiB, peak {peak / 2**20:.0f} MiB (PSS)"
+            f"lesson and lab {number}: {_proportional_size(family) / 2**20:.0f} MiB, peak {peak / 2**20:.0f} MiB (PSS)"
         )
 
 
@@ -109,6 +129,6 @@ def _proportional_size(parent: psutil.Process) -> int:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (checks, command, memory)}
+    parts = {part.__name__: part for part in (checks, spawn, command, memory)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()
