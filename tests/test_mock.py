@@ -178,7 +178,7 @@ def test_it_refuses_what_the_real_api_refuses(mock, client, send, items, options
 @pytest.mark.parametrize(
     ("ask", "cause"),
     [
-        (lambda c: c.embeddings.create(model="e", input="a"), "POST /embeddings"),
+        (lambda c: c.moderations.create(input="a"), "POST /moderations"),
         (lambda c: respond(c, user("a"), tools=[{"type": "web_search"}]), "web_search"),
         (lambda c: chat(c, user([{"type": "image_url", "image_url": {"url": "x"}}])), "image_url"),
         (lambda c: chat(c, user("a"), n=2), "more than one choice"),

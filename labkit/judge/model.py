@@ -4,21 +4,34 @@ import json
 import socket
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ..mock import ApiError, Mock, Reply, Request
+from ..mock.prompt import Json
 from .disk import unpack
 
 
 class TrialMock(Mock):
-    """`faults` holds what the grader's own skills raised."""
+    """`faults` holds what the grader's own skills or embedder raised.
+
+    Calls for embeddings stay out of `requests`, which checks read as what the model was shown.
+    """
 
     _by_wording = False
 
     def __init__(self, listener: socket.socket) -> None:
         self.faults: list[BaseException] = []
         self._said: Counter[str] = Counter()
+        self._embeddings: list[Request] = []
         super().__init__(listener=listener)
+
+    @property
+    def embeddings(self) -> list[Request]:
+        return self._embeddings
+
+    def _record(self, request: Request) -> None:
+        (self._embeddings if request.api == "embeddings" else self.requests).append(request)
 
     def new_call(self) -> None:
         self._said.clear()
@@ -28,13 +41,22 @@ class TrialMock(Mock):
         self._said[text] += 1
         return text if self._said[text] == 1 else f"{text} ({self._said[text]})"
 
-    def _think(self, request: Request) -> Reply:
+    @contextmanager
+    def _noting_faults(self) -> Iterator[None]:
         try:
-            return super()._think(request)
+            yield
         except ApiError as error:
             if error.__cause__:
                 self.faults.append(error.__cause__)
             raise
+
+    def _think(self, request: Request) -> Reply:
+        with self._noting_faults():
+            return super()._think(request)
+
+    def _embed(self, request: Request) -> Json:
+        with self._noting_faults():
+            return super()._embed(request)
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -21,3 +21,7 @@ def unsupported(what: str, param: str | None = None, status: int = 400) -> ApiEr
 
 def missing(param: str) -> ApiError:
     return ApiError(f"Missing required parameter: '{param}'.", param, "missing_required_parameter")
+
+
+def invalid(param: str, why: str, code: str = "invalid_value") -> ApiError:
+    return ApiError(f"Invalid '{param}': {why}.", param, code)

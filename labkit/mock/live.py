@@ -80,9 +80,8 @@ class Endpoint:
         content = None
         if incoming.method not in ("GET", "DELETE"):
             headers["content-type"] = "application/json"
-            content = json.dumps(
-                incoming.body | ({"model": self._model} if self._model and request.api else {})
-            )
+            renamed = self._model and request.api not in ("", "embeddings")  # A chat model can't embed.
+            content = json.dumps(incoming.body | ({"model": self._model} if renamed else {}))
         outgoing = self._client.build_request(
             incoming.method, url.copy_merge_params(incoming.query), headers=headers, content=content
         )

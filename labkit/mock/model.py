@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Self
 
 from . import chat, responses
+from .embeddings import Embedder, embed
 from .errors import ApiError, missing, unsupported
 from .history import History
 from .prompt import Json, Reply, Skill
@@ -18,7 +19,12 @@ if TYPE_CHECKING:
     from .live import Endpoint
 
 DEFAULT_WINDOW = 128_000
-_APIS = {"chat/completions": "chat", "responses": "responses", "responses/compact": "compact"}
+_APIS = {
+    "chat/completions": "chat",
+    "responses": "responses",
+    "responses/compact": "compact",
+    "embeddings": "embeddings",
+}
 
 
 class Mock:
@@ -31,6 +37,7 @@ class Mock:
         self._window = window
         self.requests: list[Request] = []
         self._skills: list[Skill] = []
+        self._embedder: Embedder | None = None
         self._history = History()
         self._server = Server(self._route, listener or listen())
         self.url = f"http://127.0.0.1:{self._server.port}/v1"
@@ -53,11 +60,16 @@ class Mock:
 
     @property
     def last(self) -> Request:
-        """The newest request that is not a side call for memories or a summary."""
+        """The newest request that is not a side call for memories, a summary or embeddings."""
         for request in reversed(self.requests):
             if request.purpose == "main":
                 return request
         raise LookupError("The model has not been called yet.")
+
+    @property
+    def embeddings(self) -> list[Request]:
+        """The calls for embeddings. Each has an item for each text."""
+        return [request for request in self.requests if request.api == "embeddings"]
 
     def on(self, pattern: str, tool: str, arguments: Arguments | None = None) -> None:
         """Call `tool` for each match of `pattern` in the user's message, with named groups as arguments.
@@ -74,6 +86,12 @@ class Mock:
         self._say_if_ignored("this skill")
         return skill
 
+    def embedder(self, embedder: Embedder) -> Embedder:
+        """Embed with a function from a text and a model's name to numbers or None. Works as a decorator."""
+        self._embedder = embedder
+        self._say_if_ignored("this embedder")
+        return embedder
+
     def _say_if_ignored(self, what: str) -> None:
         if self.live:
             print(f"Live mode ignores {what}. This needs the mock, so what follows may differ from the text.")
@@ -85,9 +103,10 @@ class Mock:
         self._endpoint = endpoint
 
     def reset(self) -> None:
-        """Forget the recorded requests, rules and skills. Server-side history stays."""
+        """Forget the recorded requests, rules, skills and embedder. Server-side history stays."""
         self.requests.clear()
         self._skills.clear()
+        self._embedder = None
 
     def close(self) -> None:
         self._server.close()
@@ -118,6 +137,8 @@ class Mock:
                 self._record(request)
             return endpoint.forward(incoming, request)
         try:
+            if incoming.method == "POST" and request.api == "embeddings":
+                return self._embed(request)
             if incoming.method == "POST" and request.api:
                 return self._chat(request) if request.api == "chat" else self._responses(request)
             if incoming.path[0] == "conversations":
@@ -131,6 +152,9 @@ class Mock:
         finally:
             if request.api:
                 self._record(request)
+
+    def _embed(self, request: Request) -> Json:
+        return embed(request, self._embedder)
 
     def _chat(self, request: Request) -> Json | Iterator[Json | str]:
         request.prompt = chat.parse(request.body)

@@ -2,6 +2,7 @@
 
 import os.path
 from dataclasses import dataclass, field
+from itertools import islice
 
 from .memory import is_extraction
 from .prompt import Item, Json, Prompt, Reply, Role
@@ -32,7 +33,9 @@ class Request:
 
     @property
     def purpose(self) -> str:
-        """ "main", or "memory" or "summary" for a call that a framework makes on the side."""
+        """ "main", or "memory", "summary" or "embedding" for a call that is made on the side."""
+        if self.api == "embeddings":
+            return "embedding"
         if self.api == "compact" or is_summary(self.prompt, self.by_wording):
             return "summary"
         return "memory" if is_extraction(self.prompt) and not self.from_sdk else "main"
@@ -61,6 +64,7 @@ def cached_tokens(prompt: Prompt, earlier: list[Request]) -> int:
     """What a prompt cache would serve: a prefix seen lately, from 1,024 tokens up, in steps of 128."""
     if prompt.tokens < 1024:
         return 0
-    prefixes = (os.path.commonprefix([prompt.text, other.prompt.text]) for other in earlier[-8:])
+    recent = islice((other for other in reversed(earlier) if other.api != "embeddings"), 8)
+    prefixes = (os.path.commonprefix([prompt.text, other.prompt.text]) for other in recent)
     shared = count_tokens(max(prefixes, key=len, default=""))
     return shared // 128 * 128 if shared >= 1024 else 0

@@ -1,10 +1,11 @@
 """Reading a real endpoint's traffic into a `Request`. What can't be read is still passed on."""
 
+import base64
 import json
 from contextlib import suppress
 from typing import Any
 
-from . import chat, responses
+from . import chat, embeddings, responses
 from .errors import ApiError
 from .prompt import Item, Json, Prompt, ToolCall
 from .recording import Request
@@ -28,6 +29,8 @@ def _as_text(item: Json) -> Json:
 
 def prompt_of(request: Request, held: list[Json]) -> Prompt:
     try:
+        if request.api == "embeddings":
+            return embeddings.parse(request.body)
         body = request.body | {
             "tools": [t for t in request.body.get("tools") or [] if t["type"] == "function"]
         }
@@ -76,6 +79,8 @@ class Transcript:
                 self._read_choice(payload["choices"][0])
             elif payload.get("output"):
                 self._read_output(payload)
+            elif payload.get("data"):
+                self._read_vectors(payload["data"])
             self._update()
 
     def _read_choice(self, choice: Json) -> None:
@@ -93,12 +98,18 @@ class Transcript:
         calls = (item for item in output if item["type"] == "function_call")
         self._calls = {n: (call["name"], call["arguments"]) for n, call in enumerate(calls)}
 
+    def _read_vectors(self, data: list[Json]) -> None:
+        first = data[0]["embedding"]
+        size = len(base64.b64decode(first)) // 4 if isinstance(first, str) else len(first)
+        self._request.reply = embeddings.describe(len(data), size)
+
     def _reported(self, *names: str) -> Any:
         return next((self._usage[name] for name in names if self._usage.get(name) is not None), None)
 
     def _update(self) -> None:
         request = self._request
-        request.reply = [_call(*call) for call in self._calls.values()] or self._text
+        if request.api != "embeddings":
+            request.reply = [_call(*call) for call in self._calls.values()] or self._text
         request.input_tokens = int(self._reported("prompt_tokens", "input_tokens") or request.prompt.tokens)
         said = self._text + "".join(arguments for _, arguments in self._calls.values())
         request.output_tokens = int(

@@ -11,7 +11,7 @@ from ..mock import Request
 from .charts import stack
 from .gist import gist, is_bookkeeping, layer_of, owner
 from .html import MUTED, NOTHING, RULE, View, card, div, excerpt, fold, join, muted, plural, tag
-from .parts import parts_of
+from .parts import inputs_of, parts_of
 
 _SHOWN, _HEAD, _TAIL = 12, 3, 6
 _MOST = 60
@@ -46,20 +46,22 @@ def _outcome(request: Request) -> tuple[str, str]:
 
 
 def draw_request(request: Request, mark: tuple[str, ...] = ()) -> View:
-    parts = parts_of(request.prompt)
+    embedding = request.purpose == "embedding"
+    seen = "What was embedded" if embedding else "What the model saw"
+    parts = inputs_of(request.prompt) if embedding else parts_of(request.prompt)
     by_layer: Counter[str] = Counter()
     for part in parts:
         by_layer[part.layer] += part.tokens
-    detail = f"{plural(len(request.items), 'item')}, about {plural(request.prompt.tokens, 'token')}"
+    detail = f"{plural(len(request.items), 'item')}, about {plural(by_layer.total(), 'token')}"
     cards = [_labelled(p.layer, p.label, plural(p.tokens, "token"), excerpt(p.text, mark)) for p in parts]
     title, outcome = _outcome(request)
     reply = card(
         "bad" if request.error else "", div("font-size:12px", tag("b", title)), excerpt(outcome, mark)
     )
-    html = _heading("What the model saw", detail) + stack(by_layer).html + _shortened(cards, "part")
+    html = _heading(seen, detail) + stack(by_layer).html + _shortened(cards, "part")
     lines = [f"  [{part.layer}: {part.label}] {part.text[:160]}" for part in parts]
     lines = lines if len(lines) <= _SHOWN else [*lines[:_HEAD], "  ...", *lines[-_TAIL:]]
-    text = [f"What the model saw ({detail})", *lines, f"  {title}: {outcome[:300]}"]
+    text = [f"{seen} ({detail})", *lines, f"  {title}: {outcome[:300]}"]
     return View(html + div("margin-top:10px", reply), "\n".join(text))
 
 

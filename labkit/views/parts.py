@@ -45,3 +45,9 @@ def parts_of(prompt: Prompt) -> list[Part]:
     tools = Part("Context", "tool schemas", ", ".join(prompt.tools), count_tokens(prompt.tool_text))
     items = (_item_parts(item, n < prompt.turn_start) for n, item in enumerate(prompt.items))
     return ([tools] if prompt.tools else []) + [part for parts in items for part in parts]
+
+
+def inputs_of(prompt: Prompt) -> list[Part]:
+    """The texts of a call for embeddings."""
+    texts = enumerate((item.text for item in prompt.items), 1)
+    return [Part("Context", f"input {number}", text, count_tokens(text)) for number, text in texts]
