@@ -20,6 +20,7 @@ _COMMANDS = {
     "handout": "instructors: make the students' copy, without solutions",
     "grade": "instructors: grade a class's hand-ins",
     "build": "authors: regenerate labs/ and the lessons' outputs",
+    "site": "authors: build a static site of the lessons and the manual",
 }
 
 

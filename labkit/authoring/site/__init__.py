@@ -1,0 +1,1 @@
+"""A static site of the lessons, the labs' tasks and the manual, made by Sphinx."""
