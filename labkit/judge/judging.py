@@ -70,6 +70,7 @@ def judge(
     seed = f"{os.environ.get('COURSE_SEED', '0') if seed is None else seed}/{lab.name}/{exercise.id}"
     try:
         setup = Setup(cells, exercise.defines, launcher or default_launcher(), limits or Limits(), len(given))
+        setup.launcher.imports = lab.imports
         trial = Trial(setup, exercise.framework, seed)
     except OSError as error:
         return Result(exercise.id, exercise.points, "unjudged", Fault.of(error).evidence)

@@ -48,10 +48,14 @@ class Exercise:
 
 @dataclass(frozen=True)
 class Lab:
-    """A grader module's `LAB`. `written` is the points of the question that an instructor marks."""
+    """A grader module's `LAB`. `written` is the points of the question that an instructor marks.
+
+    `imports` names slow modules that its answers need. Where processes fork, each is imported once.
+    """
 
     exercises: list[Exercise]
     written: int = 0
+    imports: tuple[str, ...] = field(default=(), kw_only=True)
     name: str = field(default="", kw_only=True)
 
     @cached_property

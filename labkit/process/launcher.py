@@ -68,6 +68,7 @@ class Launcher:
     """Starts each child as a new interpreter, which is all that Windows allows. `spares` of them wait, warm."""
 
     def __init__(self, spares: int = 0) -> None:
+        self.imports: tuple[str, ...] = ()  # What a zygote imports before its next fork.
         self._lock = threading.Lock()
         self._scratch = tempfile.TemporaryDirectory(prefix="course-", ignore_cleanup_errors=True)
         self.home = self.scratch = Path(self._scratch.name).resolve()
@@ -78,6 +79,7 @@ class Launcher:
         return {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
             **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), home),
             "PYTHONUTF8": "1",
+            "OPENBLAS_NUM_THREADS": "1",  # NumPy would start a thread for each core, in every process.
             # No certificates: an answer has no use for TLS, and loading them costs 25 ms a client.
             "SSL_CERT_DIR": home,
             # macOS aborts a fork that touches its system frameworks after a thread has run.
@@ -153,7 +155,7 @@ class ForkLauncher(Launcher):
 
     def _fork(self, pipes: list[int]) -> int:
         with suppress(OSError):
-            socket.send_fds(self._control, [b"f"], pipes)
+            socket.send_fds(self._control, [f" {' '.join(self.imports)}".encode()], pipes)
             return int.from_bytes(self._control.recv(4))
         return 0
 

@@ -1,12 +1,14 @@
 """A process that imports both frameworks once and forks a fresh child for each run of an answer."""
 
 import gc
+import importlib
 import os
 import select
 import signal
 import socket
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NoReturn
 
 import psutil
@@ -29,6 +31,14 @@ def _fork(control: socket.socket, pipes: list[int]) -> int:
     return os.fork() or become_child(control, pipes)
 
 
+def _import_ahead(modules: list[str]) -> None:
+    for name in modules:
+        if name not in sys.modules:
+            with suppress(ImportError):  # The child meets it again, and can say so.
+                importlib.import_module(name)
+            gc.freeze()
+
+
 def _requests(control: socket.socket) -> Iterator[list[int]]:
     """Few labs trace, so those imports wait for the first moment when nobody is waiting."""
     imported = False
@@ -37,13 +47,18 @@ def _requests(control: socket.socket) -> Iterator[list[int]]:
             import_tracing()
             gc.freeze()
             imported = True
-        if not (descriptors := socket.recv_fds(control, 1, 16)[1]):
+        message, descriptors, _, _ = socket.recv_fds(control, 1024, 16)
+        if not descriptors:
             return
+        _import_ahead(message.decode().split())
         yield descriptors
 
 
 def main(fork: Callable[[socket.socket, list[int]], int] = _fork) -> NoReturn:
-    """Each message carries descriptors, a child's three pipes first, and is answered with its process id."""
+    """Each message names modules to import and carries descriptors, a child's three pipes first.
+
+    It is answered with the child's process id.
+    """
     control = socket.socket(fileno=int(sys.argv[1]))
     try:
         warm_up()
