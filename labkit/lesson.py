@@ -2,19 +2,28 @@
 
 import atexit
 import os
+import re
+import shutil
+import socket
 import subprocess
 import sys
 import tempfile
 import textwrap
+import zlib
 from functools import cache
 from pathlib import Path
+
+import psutil
 
 from .content import CourseError
 from .mock import Mock
 from .mock.environment import point_at
 from .mock.live import endpoint_from_environment
 from .mock.model import DEFAULT_WINDOW
+from .mock.prompt import Skill
+from .mock.skills import Arguments
 
+_SCRATCH = "course-scratch-"
 _PRELUDE = """\
 import ast, asyncio, os, sys
 from labkit.mock.environment import point_at
@@ -24,19 +33,48 @@ run and asyncio.run(run)
 """
 
 
+class _LessonMock(Mock):
+    """A cell that is run again replaces its rules and skills, where they stand in the order."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._places: dict[object, int] = {}
+
+    def on(self, pattern: str, tool: str, arguments: Arguments | None = None) -> None:
+        super().on(pattern, tool, arguments)
+        self._replace_earlier((pattern, tool))
+
+    def skill(self, skill: Skill) -> Skill:
+        super().skill(skill)
+        name = getattr(skill, "__qualname__", "")
+        self._replace_earlier(name if name.isidentifier() else id(skill))  # Lambdas and closures share names.
+        return skill
+
+    def reset(self) -> None:
+        super().reset()
+        self._places.clear()
+
+    def _replace_earlier(self, key: object) -> None:
+        newest = len(self._skills) - 1
+        if (place := self._places.setdefault(key, newest)) != newest:
+            self._skills[place] = self._skills.pop()
+
+
 @cache
 def _the_mock() -> Mock:
     """One for the process: an agent keeps the first base URL that it sees."""
-    return Mock()
+    return _LessonMock()
 
 
 def start(*, window: int = DEFAULT_WINDOW, allow_live: bool = True) -> Mock:
     """Start the mock, point every OpenAI client at it, and stop both frameworks calling home.
 
     If COURSE_LIVE_URL is set and `allow_live` is true, that endpoint answers and the mock only records.
+    Called again, it forgets the requests and keeps the rules and skills, which later cells have added.
     """
+    _sweep()
     mock = _the_mock()
-    mock.reset()
+    mock.requests.clear()
     point_at(mock.url)
     endpoint = endpoint_from_environment() if allow_live else None
     mock._relay_to(endpoint)
@@ -47,11 +85,30 @@ def start(*, window: int = DEFAULT_WINDOW, allow_live: bool = True) -> Mock:
     return mock
 
 
+def _sweep() -> None:
+    """Remove what dead kernels left: one that is killed runs no atexit, and Windows keeps open files."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_SCRATCH}*"):
+        owner = re.fullmatch(rf"{_SCRATCH}{re.escape(_machine())}-(\d{{1,9}})-\w+", folder.name)
+        if owner and not psutil.pid_exists(int(owner[1])):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _machine() -> str:
+    """Containers can share a temporary folder, and can't see each other's processes."""
+    return f"{zlib.crc32(socket.gethostname().encode()):x}"
+
+
+@cache
+def _scratch_root() -> str:
+    root = tempfile.mkdtemp(prefix=f"{_SCRATCH}{_machine()}-{os.getpid()}-")
+    atexit.register(shutil.rmtree, root, ignore_errors=True)
+    return root
+
+
 def scratch() -> Path:
-    """A new empty folder, removed when the kernel stops."""
-    folder = tempfile.TemporaryDirectory(prefix="course-", ignore_cleanup_errors=True)
-    atexit.register(folder.cleanup)
-    return Path(folder.name)
+    """A new empty folder, removed when the kernel stops or, failing that, by the next lesson's `start()`."""
+    os.makedirs(_scratch_root(), mode=0o700, exist_ok=True)  # The system may have tidied it away.
+    return Path(tempfile.mkdtemp(dir=_scratch_root()))
 
 
 def in_new_process(code: str, folder: Path) -> int:
