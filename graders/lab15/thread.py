@@ -1,0 +1,93 @@
+"""Lab 15's long thread, and a model that tells a turn from a call for a summary by what the request holds."""
+
+import json
+import re
+from typing import NamedTuple
+
+from labkit.grading import Call, Item, Prompt, Request, Trial, summary_of
+
+from ..story import codes, orders, padded, threads
+from ..turns import turn
+
+LONG_TURNS = 9
+_SHORT = ["Any news on it?", "Any news on it?", "Thank you for your help."]
+
+
+class Turn(NamedTuple):
+    """`reply` is the model's, and `returned` is what the answer made of it."""
+
+    text: str
+    reply: str
+    returned: str
+
+
+def _in_shape(text: str, prompt: Prompt) -> str | None:
+    """`text` as the reply, in each field if the request has a schema of texts and lists."""
+    if prompt.schema is None:
+        return text
+    fields = prompt.schema.get("properties", {})
+    kinds = {name: str(field.get("type")) for name, field in fields.items()}
+    if "string" not in kinds.values() or not set(kinds.values()) <= {"string", "array"}:
+        return None
+    return json.dumps({name: text if kind == "string" else [] for name, kind in kinds.items()})
+
+
+class LongRefund:
+    """A thread about a refund, and an aside in another. Each reply holds a ticket that exists nowhere else.
+
+    A turn's own request is the first to hold the new message and, if `sends_status`, the status. Any other
+    request of the answer's gets a summary.
+    """
+
+    def __init__(self, t: Trial, *, sends_status: bool = True) -> None:
+        self.t, (self.order, self.other_order) = t, orders(t, 2)
+        self.thread = threads(t, 1)[0]
+        self.other_thread = self.thread[:-1]  # A search by prefix takes the two for one.
+        self.boxes = codes(t, "BOX", LONG_TURNS)
+        stages = zip(("in review", "approved", "paid", "not requested"), codes(t, "REF", 4), strict=True)
+        self.statuses = [f"{stage} under {code}" for stage, code in stages]
+        self.texts = [self._message(index) for index in range(LONG_TURNS)] + _SHORT
+        self.asides = [f"Hello from the thread about {self.other_order}.", "That one can wait."]
+        self.turns: dict[str, list[Turn]] = {self.thread: [], self.other_thread: []}
+        self.status = ""
+        self._tickets = codes(t, "TICKET", len(self.texts + self.asides))
+        self._sends_status = sends_status
+        self._awaited: list[str] = []
+        t.mock.skill(self._model)
+
+    def _message(self, index: int) -> str:
+        if index % 3 == 2:
+            return padded(f"补充第{index + 1}点。", 85, chinese=True) + f"这是{self.boxes[index]}。"
+        opening = f"Point {index + 1}." if index else f"My order is {self.order}. My refund is still pending."
+        gap = "\n\n" if index % 3 else " "
+        return f"{padded(opening, 85)}{gap}That was {self.boxes[index]}."
+
+    def _summary(self, request: Request) -> str:
+        """Made of the seller's sentences in the request, so that the answer's layout of them can't matter."""
+        said = re.split(r"(?<=[.?])\s+|(?<=。)", " ".join(self.texts + self.asides))
+        held = Prompt(tuple(Item("user", one) for one in said if one and one in request))
+        stated = summary_of(request.prompt)
+        facts = [f"The refund is {status}." for status in self.statuses if status in stated]
+        return " ".join([summary_of(held), *facts])
+
+    def _model(self, prompt: Prompt) -> str | None:
+        request = Request("", {}, prompt=prompt, by_wording=False)
+        if request.purpose != "main":
+            return None
+        if self._awaited and all(text in request for text in self._awaited):
+            self._awaited = []
+            return _in_shape(f"Logged as {self._tickets.pop()}.", prompt)
+        return _in_shape(self._summary(request), prompt)
+
+    def _say(self, thread: str, text: str, status: str) -> Call:
+        self.status, self._awaited = status, [text, status] if self._sends_status else [text]
+        call = turn(self.t, text, thread, text, status)
+        self.turns[thread].append(Turn(text, str(call.last.reply), call.value))
+        return call
+
+    def next_turn(self) -> Call:
+        index = len(self.turns[self.thread])
+        return self._say(self.thread, self.texts[index], self.statuses[min(index // 3, 2)])
+
+    def next_aside(self) -> Call:
+        return self._say(self.other_thread, self.asides[len(self.turns[self.other_thread])], self.statuses[3])
