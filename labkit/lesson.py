@@ -25,9 +25,12 @@ from .mock.skills import Arguments
 
 _SCRATCH = "course-scratch-"
 _PRELUDE = """\
-import ast, asyncio, os, sys
+import ast, asyncio, gc, os, sys
+gc.disable()  # The imports make no garbage, and looking for it slows the start and the exit.
 from labkit.mock.environment import point_at
 point_at(os.environ["OPENAI_BASE_URL"])
+gc.freeze()
+gc.enable()
 run = eval(compile(sys.stdin.read(), "<new process>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {"__name__": "__main__"})
 run and asyncio.run(run)
 """

@@ -1,5 +1,7 @@
 """The build notices stale files. test_labs.py and test_lessons.py apply it to the course."""
 
+from pathlib import Path
+
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
@@ -37,6 +39,16 @@ def test_an_edited_release_is_stale(tmp_path, monkeypatch):
     assert build.build_lab("lab01", write=False) == ["lab01.ipynb"]
     assert build.build_lab("lab01", write=True) == ["lab01.ipynb"]
     assert edited.read_bytes() == lab_path("lab01").read_bytes()
+
+
+@pytest.mark.thorough
+def test_a_lesson_is_built_in_a_stock_kernel_that_leaves_no_folder(tmp_path, monkeypatch):
+    path = tmp_path / "00-lesson.ipynb"
+    nbformat.write(new_notebook(cells=[new_code_cell("import labkit; print(labkit.scratch())")]), path)
+    monkeypatch.setattr(build, "ROOT", tmp_path)
+    assert build.build_lesson(path, write=True) == [path.name]
+    folder = Path(nbformat.read(path, 4).cells[0].outputs[0].text.strip())
+    assert folder.is_absolute() and not folder.parent.exists()
 
 
 def test_a_solution_without_its_starter_is_refused():

@@ -6,8 +6,8 @@ import re
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
+from warm_kernels import WarmKernels
 
-from labkit.authoring.build import build_lesson
 from labkit.authoring.lessons import drift, execute
 from labkit.authoring.stamp import stamp_lesson
 from labkit.content import lesson_paths
@@ -52,7 +52,7 @@ def faults_when_run_again(lesson, path):
         cells=[new_code_cell(cell.source, metadata={"tags": ["raises-exception"]}) for _, cell in steps]
     )
     faults = {}
-    for (how, saved), ran in zip(steps, execute(script, path).cells, strict=True):
+    for (how, saved), ran in zip(steps, execute(script, path, WarmKernels).cells, strict=True):
         fresh = nbformat.from_dict({**saved, "outputs": ran.outputs})
         if difference := drift(*(nbformat.from_dict({"cells": [one]}) for one in (saved, fresh))):
             faults.setdefault(saved.id, f"{saved.id}, {how}:\n{difference}")
@@ -63,8 +63,9 @@ def faults_when_run_again(lesson, path):
 def test_lesson_runs_and_its_outputs_are_fresh(path, request):
     if request.config.getoption("--thorough"):
         pytest.skip("test_any_cell_can_be_run_again includes this run")
-    stale = build_lesson(path, write=False)
-    assert not stale, f"Run `course build {path.name[:2]}`.\n{stale[0]}"
+    saved = nbformat.read(path, 4)
+    stale = drift(saved, execute(saved, path, WarmKernels))
+    assert not stale, f"Run `course build {path.name[:2]}`.\n{stale}"
 
 
 @pytest.mark.thorough

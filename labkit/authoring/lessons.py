@@ -3,9 +3,11 @@
 import difflib
 import os
 import re
+import tempfile
 from copy import deepcopy
 from pathlib import Path
 
+from jupyter_client import AsyncKernelManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
@@ -21,15 +23,20 @@ _VOLATILE = re.compile(
 )
 
 
-def execute(lesson: NotebookNode, path: Path) -> NotebookNode:
+def execute(
+    lesson: NotebookNode, path: Path, kernels: type[AsyncKernelManager] = AsyncKernelManager
+) -> NotebookNode:
     """A copy with fresh outputs. A widget is saved as its static twin: a saved one would show as a repr."""
     notebook = deepcopy(lesson)
     # Always against the mock, with the kernel that `course start` would use, and text laid out alike everywhere.
     env = {k: v for k, v in os.environ.items() if not k.startswith("COURSE_LIVE")}
     env |= {"COLUMNS": "100", "PYTHONUTF8": "1"}
     client = NotebookClient(notebook, timeout=300, startup_timeout=300, extra_arguments=["--log-level=ERROR"])
+    client.kernel_manager_class = kernels
+    client.shutdown_kernel = "immediate"  # An orderly exit takes a second, and would only remove its folders.
     try:
-        client.execute(cwd=path.parent, env=env)
+        with tempfile.TemporaryDirectory(prefix="course-", ignore_cleanup_errors=True) as folder:
+            client.execute(cwd=path.parent, env=env | {"TMPDIR": folder})
     except CellExecutionError as error:
         raise CourseError(f"{path.name} failed:\n{error}") from None
     for cell in notebook.cells:
