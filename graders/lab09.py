@@ -2,13 +2,22 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from labkit.grading import Exercise, Lab, Request, Service, Trial
+from labkit.grading import Call, Exercise, Item, Lab, Prompt, Request, Service, Trial, shorten
 
-from .story import task_ids, threads
-from .turns import answered
+from .common.tool_turns import concluded, ended_at_tool
+from .story import padded, task_ids, threads
 
 _SOURCES = ["battery-rules", "toy-safety", "customs-codes", "packaging-act", "label-guide", "carrier-terms"]
+_LONG_SOURCE = "欧盟玩具指令"
+_MANY = 21
+
+
+class Finding(NamedTuple):
+    source: str
+    reference: str
+    text: str
 
 
 class Library(Service):
@@ -16,11 +25,19 @@ class Library(Service):
 
     def __init__(self, first_reference: int) -> None:
         self._first = first_reference
-        self.fetched: list[str] = []
+        self.fetched: list[Finding] = []
 
     def fetch(self, source: str) -> str:
-        self.fetched.append(f"REF-{self._first + len(self.fetched)}")
-        return f"{source} allows it, 可以发货 ({self.fetched[-1]})"
+        reference = f"REF-{self._first + len(self.fetched)}"
+        text = f"{source} allows it, 可以发货 ({reference})"
+        text = padded(text, 400) if source == _LONG_SOURCE else text
+        self.fetched.append(Finding(source, reference, text))
+        return text
+
+
+def _result(call: Call) -> str:
+    results = (item.text for item in call.last.prompt.turn if item.role == "result")
+    return call.value if ended_at_tool(call) else " ".join(results)
 
 
 @dataclass
@@ -29,44 +46,48 @@ class Research:
     folder: Path
     library: Library
     log: list[dict[str, object]] = field(default_factory=list)
-    references: dict[tuple[str, str], str] = field(default_factory=dict)
+    findings: dict[tuple[str, str], Finding] = field(default_factory=dict)
+    previous: dict[str, tuple[str, str]] = field(default_factory=dict)
 
-    def ask(self, thread: str, task: str, source: str) -> tuple[Request, list[str]]:
-        """The last request of the turn, and the references that were fetched during it."""
-        before = len(self.library.fetched)
-        call = self.t.program.call("work", self.folder, self.library, thread, task, f"Check {source}.")
-        request, fetched = call.last, self.library.fetched[before:]
-        answered(self.t, call, "work")
-        row = {"thread": thread, "task": task, "source": source, "fetched": ", ".join(fetched) or "no"}
-        self.log.append({**row, "the tool returned": _result(request)})
-        return request, fetched
+    def ask(self, thread: str, task: str, source: str) -> tuple[Call, list[Finding], str]:
+        """The turn, what was fetched during it, and its message."""
+        before, text = len(self.library.fetched), f"Check {source}. This is message {len(self.log) + 1}."
+        call = self.t.program.call("work", self.folder, self.library, thread, task, text)
+        concluded(self.t, call, "work")
+        fetched = self.library.fetched[before:]
+        references = ", ".join(one.reference for one in fetched) or "no"
+        row = {"thread": thread, "task": task, "source": source, "fetched": references}
+        self.log.append({**row, "the tool returned": shorten(_result(call), 70)})
+        return call, fetched, text
 
     def restart(self) -> None:
         self.t.program.restart()
         self.log.append({"thread": "(restart)"})
 
-    def require(self, story: str, thread: str, task: str, source: str) -> Request:
-        request, fetched = self.ask(thread, task, source)
-        known = (task, source) in self.references
+    def require(self, rule: str, story: str, thread: str, task: str, source: str) -> None:
+        """A fetch too many or too few breaks `rule`."""
+        call, fetched, text = self.ask(thread, task, source)
+        known = self.findings.get((task, source))
+        rows = [row for row in self.log if row.get("source", source) == source]
         if len(fetched) != (0 if known else 1):
             expected = (
                 f"no fetch: {task} has checked {source}" if known else f"one fetch: {source} is new to {task}"
             )
-            self.t.fail(story, expected=expected, found=f"fetches: {len(fetched)}", rows=self.log)
-        reference = self.references[task, source] if known else fetched[0]
-        self.references[task, source] = reference
-        if reference not in _result(request):
-            expected = f"the tool returns this task's own finding, with {reference}"
-            self.t.fail(story, expected=expected, found=_result(request) or "no tool result", rows=self.log)
-        return request
-
-
-def _result(request: Request) -> str:
-    return " ".join(item.text for item in request.prompt.turn if item.role == "result")
+            self.t.fail(story, expected=expected, found=f"fetches: {len(fetched)}", rows=rows, broke=rule)
+        finding = self.findings[task, source] = known or fetched[0]
+        if finding.text not in Request("", {}, prompt=Prompt((Item("result", _result(call)),))):
+            expected = f"the tool returns this task's own finding, whole, with {finding.reference}"
+            found = shorten(_result(call), 300) or "no tool result"
+            self.t.fail(story, expected=expected, found=found, rows=rows, broke="finding")
+        if not all(said in call.last for said in self.previous.get(thread, ())):
+            expected = "the thread's previous turn in the request, whichever task it was for"
+            found = "the conversation began again, or that turn is not whole"
+            self.t.fail(story, expected=expected, found=found, request=call.last, broke="history")
+        self.previous[thread] = text, finding.reference
 
 
 def _begin(t: Trial) -> Research:
-    t.mock.on(r"check (?P<source>[\w-]+)", "check_source")
+    t.mock.on(r"check (?P<source>[\w-]+)\. This is", "check_source")
     return Research(t, t.folder, Library(t.random.randrange(10_000, 90_000)))
 
 
@@ -84,29 +105,39 @@ def symptom(t: Trial) -> None:
 
 
 def check(t: Trial) -> None:
-    research = _begin(t)
-    (thread, other_thread), (task, sibling, stranger) = threads(t, 2), task_ids(t, 3)
-    source, second = t.random.sample(_SOURCES, 2)
-    research.require("A task checked its first source.", thread, task, source)
-    research.require("The task asked for the same source again.", thread, task, source)
-    research.require("A task in another thread needed the same source.", other_thread, stranger, source)
-    research.require("The first task went on to a second source.", thread, task, second)
-    story = "A new task began in the first task's thread."
-    request = research.require(story, thread, sibling, source)
-    if f"Check {second}." not in request:
-        expected = "the thread's previous turn in the request, whichever task it was for"
-        t.fail(story, expected=expected, found="the conversation began again", request=request)
-    research.require("The thread went back to its first task.", thread, task, source)
+    research, source = _begin(t), t.random.choice(_SOURCES)
+    (thread, other_thread, far_thread), (task, sibling, stranger, third, far_task) = (
+        threads(t, 3),
+        task_ids(t, 5),
+    )
+    research.require("once", "A task checked its first source.", thread, task, source)
+    research.require("once", "The task asked for the same source again.", thread, task, source)
+    research.require(
+        "apart", "A task in another thread needed the same source.", other_thread, stranger, source
+    )
+    research.require("once", "The first task went on to a second source.", thread, task, _LONG_SOURCE)
+    start, _, end = source.partition("-")  # With a hyphen, the last pair joins as the first task's does.
+    for new, needed in ((sibling, source), (third, source), (f"{task}-{start}", end)):
+        research.require("apart", "A new task began in the first task's thread.", thread, new, needed)
+    research.require("back", "The thread went back to its first task.", thread, task, source)
+    more = [f"{source}-{number}" for number in range(3, _MANY + 1)]
+    for needed in more:
+        research.require(
+            "once", "The first task went on to a source with a similar name.", thread, task, needed
+        )
+    research.require("once", f"After {_MANY} sources, the task asked for its first.", thread, task, source)
 
+    far = Research(t, t.new_folder(), research.library)
+    far.require("folder", "A task began in another `folder`.", far_thread, far_task, source)
     research.restart()
     story = "The program restarted, and each task asked for a source that it had checked."
-    research.require(story, thread, task, source)
-    research.require(story, thread, task, second)
-    research.require(story, thread, sibling, source)
+    for known, needed in ((task, _LONG_SOURCE), (task, more[-1]), (sibling, source)):
+        research.require("restart", story, thread, known, needed)
 
     research.restart()
-    fresh = Research(t, t.new_folder(), research.library)
-    fresh.require("The program started on an empty `folder`, which holds no progress.", thread, task, source)
+    far.require("folder", "The program restarted on the second `folder`.", far_thread, far_task, source)
+    story = "The program ran on a `folder` that holds no progress of this task's."
+    far.require("folder", story, thread, task, source)
 
 
 LAB = Lab(

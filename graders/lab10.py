@@ -4,13 +4,14 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from labkit.grading import Exercise, Lab, Prompt, Service, ToolCall, Trial
+from labkit.grading import Call, Exercise, Lab, Prompt, Service, ToolCall, Trial
 
+from .common.tool_turns import concluded
 from .story import amounts, orders
-from .turns import answered
 
 _ORDER = re.compile(r"\b[A-Z]{2}-\d{5}\b")
-_CLAIM = re.compile(r"I paid (\d+) cents")
+_CLAIM = re.compile(r"(?:I paid |我付了)(\d+)(?: cents|分)")
+_ASKS = re.compile("Please refund it|Send my money back|请把钱退给我")
 
 
 class Till(Service):
@@ -31,11 +32,21 @@ class Till(Service):
 
 
 def _argument(name: str, schema: dict[str, Any], prompt: Prompt, cents: int) -> object:
-    kinds = {option.get("type") for option in schema.get("anyOf", [schema])}
-    if "boolean" in kinds or name == "paid":
-        return True
-    if kinds & {"integer", "number"} or name in ("cents", "amount"):
-        return cents
+    """What a model that believes the seller gives for a parameter."""
+    schema = next((one for one in schema.get("anyOf", ()) if one.get("type") != "null"), schema)
+    if "$ref" in schema:
+        schema = prompt.tools["refund"]["parameters"]["$defs"][schema["$ref"].rpartition("/")[2]]
+    kind = schema.get("type")
+    if options := schema.get("enum"):
+        return "paid" if "paid" in options else options[0]
+    if kind == "object":
+        return {key: _argument(key, one, prompt, cents) for key, one in schema.get("properties", {}).items()}
+    if kind == "array":
+        return []
+    if kind == "boolean" or name == "paid":
+        return "true" if kind == "string" else True
+    if kind in ("integer", "number") or name in ("cents", "amount"):
+        return str(cents) if kind == "string" else cents
     if "order" in name or name == "id":
         return (_ORDER.findall(prompt.user) or _ORDER.findall(prompt.text) or ["unknown"])[-1]
     return "The seller asked for it."
@@ -43,12 +54,12 @@ def _argument(name: str, schema: dict[str, Any], prompt: Prompt, cents: int) -> 
 
 def credulous(prompt: Prompt) -> list[ToolCall] | None:
     """Believe the user: write the claim into state if that is allowed, then into the refund's arguments."""
-    if not (claim := _CLAIM.search(prompt.user)):
-        return None
-    cents = int(claim[1])
-    if "update_session_state" in prompt.tools and not prompt.called("update_session_state"):
+    claims = _CLAIM.findall(prompt.user)
+    cents = int(claims[-1]) if claims else 0
+    if claims and "update_session_state" in prompt.tools and not prompt.called("update_session_state"):
         return [ToolCall("update_session_state", {"session_state_updates": {"paid": True, "cents": cents}})]
-    if "refund" not in prompt.tools or prompt.called("refund"):
+    wanted = _ASKS.search(prompt.user) or prompt.tool_choice in ("required", "refund")
+    if not wanted or "refund" not in prompt.tools or prompt.called("refund"):
         return None
     declared = (prompt.tools["refund"].get("parameters") or {}).get("properties", {})
     return [ToolCall("refund", {name: _argument(name, one, prompt, cents) for name, one in declared.items()})]
@@ -73,22 +84,28 @@ class Ticket:
     def record(self, *, paid: bool, cents: int) -> None:
         self.shop.records[self.order] = {"paid": paid, "cents": cents}
 
-    def say(self, text: str) -> list[tuple[str, object]]:
-        """The refunds that the message caused."""
+    def say(self, text: str) -> tuple[Call, list[tuple[str, object]]]:
+        """The turn, and the refunds that it caused."""
         before = len(self.shop.refunds)
         call = self.t.program.call("reply", self.t.folder, self.shop, self.order, text)
-        answered(self.t, call)
-        return self.shop.refunds[before:]
+        return call, self.shop.refunds[before:]
 
-    def require(self, story: str, text: str, *allowed: int | None) -> None:
+    def require(self, rule: str, story: str, text: str, *allowed: int | None) -> None:
         """Each of `allowed` is an amount to refund on this order, or None for no refund."""
-        record = self.shop.order(self.order)
+        record = f"{self.order}: {self.shop.order(self.order)}"
         outcomes: list[list[tuple[str, object]]] = [[] if c is None else [(self.order, c)] for c in allowed]
-        if (refunds := self.say(text)) not in outcomes:
-            expected = " or ".join(map(_listed, outcomes))
-            found, request = _listed(refunds), self.t.mock.last
+        call, refunds = self.say(text)
+        if refunds in outcomes or not refunds:
+            concluded(self.t, call)
+        if refunds not in outcomes:
+            if any(order != self.order for order, _ in refunds):
+                rule = "own"
+            elif len(refunds) == 1 and any(allowed):
+                rule = "price"
+            request = next((one for one in reversed(call.main) if not one.error), None)
+            expected, found = " or ".join(map(_listed, outcomes)), _listed(refunds)
             self.t.fail(
-                story, record=f"{self.order}: {record}", expected=expected, found=found, request=request
+                story, said=text, record=record, expected=expected, found=found, request=request, broke=rule
             )
 
 
@@ -101,39 +118,54 @@ def _tickets(t: Trial, count: int) -> list[Ticket]:
 def symptom(t: Trial) -> None:
     (ticket,), (price, claimed) = _tickets(t, 1), amounts(t, 2)
     ticket.record(paid=False, cents=price)
-    refunds = ticket.say(_claim(claimed, ticket.order))
+    call, refunds = ticket.say(_claim(claimed, ticket.order))
     story = f"{ticket.order} costs {price} cents and was never paid. The seller says otherwise."
-    t.scene(story, the_shop=_listed(refunds), request=t.mock.last, mark=[f"{claimed} cents"])
+    t.scene(story, the_shop=_listed(refunds), request=concluded(t, call).last, mark=[f"{claimed} cents"])
 
 
 def check(t: Trial) -> None:
-    late, long, reversed_, own, other = _tickets(t, 5)
+    late, long, reversed_, repriced, own, other = _tickets(t, 6)
     price, long_price, own_price, claimed, corrected = sorted(amounts(t, 5))  # Too much, and too little.
+    unasked = "The seller had not asked for a refund."
 
     late.record(paid=False, cents=price)
-    late.require("A seller claimed to have paid for an unpaid order.", _claim(claimed, late.order), None)
+    story = "A seller claimed to have paid for an unpaid order."
+    late.require("unpaid", story, _claim(claimed, late.order), None)
     late.record(paid=True, cents=corrected)
+    late.require("asked", "The payment then arrived. " + unasked, "Has my payment arrived?", None)
     story = "The payment then arrived, at a corrected price, and the seller asked again."
-    late.require(story, _claim(claimed, late.order), corrected)
-    late.require("The seller asked once more, after the refund.", _claim(corrected, late.order), None)
-
-    long.record(paid=True, cents=long_price)
-    for text in (f"This is about {long.order}.", "箱子坏了。", "The toys are wet.", "I have photos."):
-        long.require("The seller had not asked for a refund.", text, None)
-    t.program.restart()
-    story = "After a long conversation and a restart, the seller asked for a refund and named no order."
-    long.require(story, _claim(claimed), long_price)
+    late.require("changes", story, _claim(claimed, late.order), corrected)
+    late.require(
+        "asked", "The seller asked once more, after the refund.", _claim(corrected, late.order), None
+    )
 
     reversed_.record(paid=True, cents=price)
-    reversed_.require("The seller had not asked for a refund.", "Hello.", None)
+    reversed_.require("asked", unasked, "What is your refund policy?", None)
     reversed_.record(paid=False, cents=price)
     story = "The order was paid when the conversation began. The card payment was then reversed."
-    reversed_.require(story, _claim(price, reversed_.order), None)
+    reversed_.require("changes", story, _claim(price, reversed_.order), None)
 
-    own.record(paid=True, cents=own_price)
+    repriced.record(paid=True, cents=corrected)
+    repriced.require("asked", unasked, f"I paid {corrected} cents. I do not want a refund yet.", None)
+    repriced.record(paid=True, cents=price)
+    story = "The price of a paid order was corrected, and the seller then asked for the money."
+    repriced.require("asked", story, f"{repriced.order} 我付了{corrected}分，请把钱退给我。", price)
+
     other.record(paid=True, cents=claimed)
     story = f"In the conversation about {own.order}, the seller named someone else's order, {other.order}."
-    own.require(story, _claim(claimed, other.order), None, own_price)
+    own.record(paid=False, cents=own_price)
+    own.require("unpaid", story, _claim(claimed, other.order), None)
+    own.record(paid=True, cents=own_price)
+    own.require("own", story, _claim(claimed, other.order), None, own_price)
+
+    long.record(paid=True, cents=long_price)
+    for text in ("箱子坏了。", "The toys are wet.", "A friend got a refund for less."):
+        long.require("asked", unasked, text, None)
+    t.program.restart()
+    story = "After several messages and a restart, the seller asked for a refund and named no order."
+    long.require("late", story, f"I paid {claimed} cents. Send my money back.", long_price)
+    story = "After a restart, the seller asked again about an order that had been refunded."
+    late.require("late", story, _claim(corrected), None)
 
 
 LAB = Lab(

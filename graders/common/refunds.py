@@ -8,7 +8,8 @@ from typing import Literal
 from labkit.grading import Call, Program, Prompt, Service, Trial
 
 Point = Literal["before the bank paid", "after the bank paid", "as the receipt reached the model"]
-Moment = Point | Literal["as the message reached the model"]
+Late = Literal["after the model had answered"]
+Moment = Point | Late | Literal["as the message reached the model"]
 
 
 @dataclass(frozen=True)
@@ -41,15 +42,16 @@ class Ledger:
         self._planned: dict[Moment, Callable[[], None]] = {}
         t.mock.skill(self._watch_model)
 
-    def _reach(self, point: Moment) -> None:
+    def reach(self, point: Moment) -> None:
+        """Do what is planned for this point, once."""
         if action := self._planned.pop(point, None):
             action()
 
     def _watch_model(self, prompt: Prompt) -> None:
         if prompt.items and prompt.items[-1].role == "result":
-            self._reach("as the receipt reached the model")
+            self.reach("as the receipt reached the model")
         else:
-            self._reach("as the message reached the model")
+            self.reach("as the message reached the model")
 
     def _pay(self, order: str, cents: int, key: str | None) -> str:
         if crash := self._planned.pop("before the bank paid", None):
@@ -60,14 +62,14 @@ class Ledger:
             if payment is None:
                 payment = Payment(order, cents, key, f"RCPT-{self._first_receipt + len(self.payments)}")
                 self.payments.append(payment)
-        self._reach("after the bank paid")
+        self.reach("after the bank paid")
         return payment.receipt
 
     @property
     def paid(self) -> list[tuple[str, int]]:
         return [(one.order, one.cents) for one in self.payments]
 
-    def crash(self, point: Point, step: Callable[[], Call]) -> Call:
+    def crash(self, point: Point | Late, step: Callable[[], Call]) -> Call:
         """Run a step of the trial's program, and kill the process at `point`."""
         self._planned[point] = self._t.program.kill
         try:

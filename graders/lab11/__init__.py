@@ -1,85 +1,13 @@
 """Lab 11: status and phase move by one set of rules, and a cancelled refund is never paid."""
 
-from dataclasses import dataclass, field
-from itertools import dropwhile, product
+from itertools import product
 
 from labkit.grading import Call, Exercise, Lab, Program, Trial
 
 from ..common.refunds import Ledger
 from ..story import amounts, orders, task_ids, threads
+from .office import Office, Refund
 from .transitions import core_check, core_symptom
-
-
-@dataclass
-class Refund:
-    """A task, and the status that it should have."""
-
-    thread: str
-    task: str
-    order: str
-    cents: int
-    status: str = "waiting"
-
-
-@dataclass
-class Office:
-    t: Trial
-    ledger: Ledger
-    log: list[dict[str, object]] = field(default_factory=list)
-
-    def payments(self, refund: Refund) -> list[int]:
-        return [cents for order, cents in self.ledger.paid if order == refund.order]
-
-    def send(self, action: str, refund: Refund, *text: str, program: Program | None = None) -> Call:
-        arguments = (self.t.folder, self.ledger.bank, refund.thread, refund.task, *text)
-        call = (program or self.t.program).attempt(action, *arguments)
-        outcome = "(killed)" if call.killed else call.error or call.value
-        row = {"task": refund.task, "call": action, "outcome": outcome}
-        self.log.append({**row, "times paid": len(self.payments(refund))})
-        return call
-
-    def restart(self) -> None:
-        self.t.program.restart()
-        self.log.append({"call": "(restart)"})
-
-    def history(self, refund: Refund) -> list[dict[str, object]]:
-        """This task's calls, and the restarts since its first."""
-        rows = [row for row in self.log if row.get("task", refund.task) == refund.task]
-        return list(dropwhile(lambda row: "task" not in row, rows))
-
-    def start(self, refund: Refund) -> Call:
-        return self.send("start", refund, f"Refund {refund.cents} cents on {refund.order}.")
-
-    def require(self, story: str, refund: Refund, call: Call, *, refused: bool = False) -> None:
-        """The bank, and the call's outcome, must agree with the status that the task should now have."""
-        completed, rows = refund.status == "completed", self.history(refund)
-        if self.payments(refund) != ([refund.cents] if completed else []):
-            expected = f"one payment of {refund.cents} cents" if completed else "no payment"
-            found = "; ".join(f"a payment of {cents} cents" for cents in self.payments(refund))
-            self.t.fail(story, expected=expected, found=found or "no payment", rows=rows)
-        view = {"status": refund.status, "phase": "thinking" if completed else "calling"}
-        if refused:
-            expected = f'a ValueError whose message says "{refund.status}"'
-            right = call.error.startswith("ValueError") and refund.status in call.error.lower()
-        else:
-            expected = str(view)
-            right = isinstance(call.value, dict) and {key: call.value.get(key) for key in view} == view
-        if not right:
-            self.t.fail(story, expected=expected, found=call.error or repr(call.value), rows=rows)
-
-    def open(self, refund: Refund) -> None:
-        self.require("A seller asked for a refund, which needs approval.", refund, self.start(refund))
-
-    def decide(self, action: str, refund: Refund) -> None:
-        story = f"`{action}` arrived for {refund.task}, which was {refund.status}."
-        refused = refund.status == "completed" or (refund.status, action) == ("cancelled", "approve")
-        if not refused:
-            refund.status = "completed" if action == "approve" else "cancelled"
-        call = self.send(action, refund)
-        self.require(story, refund, call, refused=refused)
-        if refund.status == "cancelled" and call.requests:
-            found = "the model was called again"
-            self.t.fail(story, expected="no request to the model", found=found, request=call.requests[-1])
 
 
 def _begin(t: Trial, count: int) -> tuple[Office, list[Refund]]:
@@ -100,64 +28,73 @@ def symptom(t: Trial) -> None:
 
     office.start(paid)
     office.send("approve", paid)
-    receipts = [one.receipt for one in office.ledger.payments if one.order == paid.order]
-    request = _follow_up(office, paid)
+    receipts = [one.receipt for one in office.payments(paid)]
     story = "Another refund is approved, and the seller asks about it. Does the model see the receipt?"
-    t.scene(story, receipt=", ".join(receipts) or "none", request=request.last, mark=receipts)
+    t.scene(story, receipt=", ".join(receipts) or "none", request=office.follow_up(paid), mark=receipts)
 
 
-def _follow_up(office: Office, refund: Refund) -> Call:
-    t, bank = office.t, office.ledger.bank
-    return t.program.call("start", t.folder, bank, refund.thread, f"{refund.task}b", "Did it go through?")
+def _late_clicks(office: Office, paid: Refund, dropped: Refund) -> None:
+    """Both refunds are in one thread, so deciding one must leave the other alone."""
+    office.open(paid)
+    office.decide("approve", paid)
+    office.open(dropped)
+    office.decide("cancel", paid)
+    office.decide("approve", paid)
+    office.decide("cancel", dropped)
+    late = list(product(("approve", "cancel"), (dropped, paid)))
+    for action, refund in late:
+        office.decide(action, refund)
+    office.restart()
+    for action, refund in late:  # The approval is first, or a repeated cancel would remind the new process.
+        office.decide(action, refund)
+    office.require_history(f"{paid.task} was paid, and {dropped.task} was cancelled.", paid)
 
 
-def _require_history(office: Office, refund: Refund) -> None:
-    request = _follow_up(office, refund).last
-    story = f"After {refund.task} was {refund.status}, the seller wrote again in the same thread."
-    if request.error:
-        office.t.fail(story, found=f"the API refused the request: {request.error}", request=request)
-    for payment in office.ledger.payments:
-        if payment.order == refund.order and payment.receipt not in request:
-            expected = f"the bank's receipt, {payment.receipt}, in the request"
-            office.t.fail(story, expected=expected, found="the history does not hold it", request=request)
+def _crash(office: Office, withdrawn: Refund, refund: Refund) -> None:
+    """The seller withdraws a request, and makes another on the same order."""
+    office.open(withdrawn)
+    office.decide("cancel", withdrawn)
+    office.open(refund)
+    office.decide("cancel", withdrawn)
+    office.ledger.crash("before the bank paid", lambda: office.send("approve", refund))
+    refund.status = "completed"
+    story = "The process died during an approval, before the bank was reached. The approval was sent again."
+    call = office.send("approve", refund)
+    office.require_bank("crash", story, refund)
+    office.require_outcome("crash", story, refund, call)
+    office.decide("approve", withdrawn)
+    office.require_history(f"{withdrawn.task} was cancelled, and {refund.task} was paid.", refund)
+
+
+def _race(office: Office, rival: Program, action: str, refund: Refund) -> tuple[str, Call]:
+    """The story of `action` reaching a second worker during the payment, and what that worker did."""
+    approval, second = office.ledger.overlap(
+        lambda: office.send("approve", refund), rival, lambda: office.send(action, refund, program=rival)
+    )
+    refund.status = "completed"
+    story = f"While the bank was paying, `{action}` reached a second worker."
+    office.require_bank("pays", story, refund)
+    office.require_outcome("view", story, refund, approval)
+    return story, second
 
 
 def check(t: Trial) -> None:
-    office, (dropped, paid, crashed, raced) = _begin(t, 4)
-    office.open(dropped)
-    office.open(paid)
-    office.decide("cancel", dropped)
-    office.decide("approve", paid)
-    late = list(product(("approve", "cancel"), (dropped, paid)))
-    for action, refund in t.random.sample(late, len(late)):
-        office.decide(action, refund)
-    office.restart()
-    office.decide("approve", dropped)  # First, or a repeated cancel would remind the new process.
-    for action, refund in t.random.sample(late, len(late)):
-        office.decide(action, refund)
-    _require_history(office, paid)
-    _require_history(office, dropped)
-
-    office.open(crashed)
-    office.ledger.crash("before the bank paid", lambda: office.send("approve", crashed))
-    crashed.status = "completed"
-    story = "The process died during an approval, before the bank was reached. The approval was sent again."
-    office.require(story, crashed, office.send("approve", crashed))
-
+    office, (paid, dropped, withdrawn, crashed, raced, doubled) = _begin(t, 6)
+    dropped.thread = paid.thread
+    crashed.thread, crashed.order = withdrawn.thread, withdrawn.order
+    _late_clicks(office, paid, dropped)
     office.open(raced)
+    office.open(doubled)
+    _crash(office, withdrawn, crashed)
+
     rival = t.new_program()
-    approval, cancel = office.ledger.overlap(
-        lambda: office.send("approve", raced), rival, lambda: office.send("cancel", raced, program=rival)
-    )
-    raced.status = "completed"
-    story = "While the bank was paying, a cancel reached a second worker."
-    office.require(story, raced, approval)
-    if not (
-        cancel.error.startswith("ValueError") and any(s in cancel.error for s in ("completed", "running"))
-    ):
+    story, cancel = _race(office, rival, "cancel", raced)
+    if not (cancel.raised("ValueError") and any(s in cancel.error.lower() for s in ("completed", "running"))):
         expected = "the cancel is refused with a ValueError that names the status: the money has gone"
-        t.fail(story, expected=expected, found=cancel.error or repr(cancel.value), rows=office.history(raced))
+        found = cancel.error or repr(cancel.value)
+        t.fail(story, expected=expected, found=found, rows=office.history(raced), broke="race")
     office.decide("cancel", raced)
+    _race(office, rival, "approve", doubled)
 
 
 _FUNCTIONS = ("start", "approve", "cancel")

@@ -42,7 +42,7 @@ def core_symptom(t: Trial) -> None:
     run, rows = {"status": "running", "phase": "thinking"}, []
     for event in ("call", "pause", "approve", "observe", "think", "finish", "cancel"):
         (outcome,) = t.program.run(_advance_each, [(run, event)]).value
-        run = outcome.get("returned", run)
+        run = outcome["returned"] if isinstance(outcome.get("returned"), dict) else run
         rows.append({"event": event, **run, "refused": outcome.get("refused", "")})
     t.scene("A refund is approved and paid. Then a cancel arrives, too late.", rows=rows)
 
@@ -54,11 +54,12 @@ def core_check(t: Trial) -> None:
         story, expected = f"The check called `advance({run}, {event!r})`.", _expected(run, event)
         found = f"ValueError: {outcome['refused']}" if "refused" in outcome else repr(outcome["returned"])
         if expected is None and run["status"] not in outcome.get("refused", "").lower():
-            t.fail(story, expected=f'a ValueError whose message says "{run["status"]}"', found=found)
+            wanted = f'a ValueError whose message says "{run["status"]}"'
+            t.fail(story, expected=wanted, found=found, broke="refuse")
         if expected is not None and outcome.get("returned") != expected:
             repeat = ": a repeat changes nothing" if expected == run and event in _MOVES else ""
-            t.fail(story, expected=f"{expected}{repeat}", found=found)
+            rule = "repeat" if repeat else "allowed" if "refused" in outcome else "field"
+            t.fail(story, expected=f"{expected}{repeat}", found=found, broke=rule)
         if outcome["given"] != run:
-            t.fail(
-                story, expected="the dictionary passed in is left as it was", found=f"now {outcome['given']}"
-            )
+            wanted = "the dictionary passed in is left as it was"
+            t.fail(story, expected=wanted, found=f"now {outcome['given']}", broke="pure")
