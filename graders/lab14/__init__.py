@@ -1,5 +1,7 @@
 """Lab 14: every request leaves the reserve free and keeps what matters most, in English and Chinese."""
 
+from collections.abc import Iterator
+
 from labkit.grading import Exercise, Lab, Request, Trial, count_tokens
 
 from ..story import codes, orders, padded, threads
@@ -8,6 +10,7 @@ from .packing import check_core, core_symptom, draw_parts, essential
 
 LIMIT = 1600
 UNCUT = 1000
+_SHORT_MESSAGES = 21
 _REPORT = r"report for (?P<order>[A-Z]{2}-\d+)"
 
 
@@ -17,9 +20,12 @@ class _Budgeted:
     def __init__(self, t: Trial, thread: str, *, chinese: bool = False, strict: bool = True) -> None:
         self.t, self.thread, self.chinese, self.strict = t, thread, chinese, strict
         self.parts = draw_parts(t, 0, 7, chinese=chinese)
-        self.boxes = codes(t, "BOX", 20)
+        self.boxes = codes(t, "BOX", 30)
         self.said: list[str] = []
         self.rows: list[dict[str, object]] = []
+
+    def change_parts(self) -> None:
+        self.parts = draw_parts(self.t, 0, 7, chinese=self.chinese)
 
     def describe_carton(self, tokens: int) -> Request:
         return self.say(padded(f"{self.boxes.pop()}.", tokens, chinese=self.chinese))
@@ -31,36 +37,51 @@ class _Budgeted:
             over = request.prompt.tokens - LIMIT
             row = {"turn": len(self.said), "tokens": request.prompt.tokens, "limit": LIMIT}
             self.rows.append(row | {"reserve": f"OVER by {over}" if over > 0 else "free"})
-            if self.strict and (fault := self._fault(request)):
-                story = (
-                    f"Turn {len(self.said)} of a conversation in {'Chinese' if self.chinese else 'English'}."
+            story = f"Turn {len(self.said)} of a conversation in {'Chinese' if self.chinese else 'English'}."
+            for rule, found in self._faults(request) if self.strict else ():
+                self.t.fail(
+                    story, found=found, rows=self.rows[-8:], request=request, mark=["OVER"], broke=rule
                 )
-                self.t.fail(story, found=fault, rows=self.rows, request=request, mark=["OVER"])
         return call.last
 
-    def _fault(self, request: Request) -> str:
+    def _faults(self, request: Request) -> Iterator[tuple[str, str]]:
         if request.prompt.tokens > LIMIT:
-            return f"the request has {request.prompt.tokens} tokens, and the limit is {LIMIT}"
+            yield "limit", f"the request has {request.prompt.tokens} tokens, and the limit is {LIMIT}"
         wanted = {name: part["text"] for name, part in essential(self.parts).items()}
         wanted |= {"the new message": self.said[-1], "the seller's previous message": self.said[-2:][0]}
         if lost := [name for name, text in wanted.items() if text not in request]:
-            return f"the request lacks {' and '.join(lost)}"
+            yield "holds", f"the request lacks {' and '.join(lost)}"
         missing = [text for text in self.said if text not in request]
-        if missing and 300 + sum(count_tokens(text) + 10 for text in self.said) <= UNCUT:
-            return f"an earlier message was cut, although the whole conversation fits in {UNCUT} tokens"
-        return ""
+        if missing and max(300 + _as_turns(self.said), request.prompt.tokens + _as_turns(missing)) <= UNCUT:
+            yield (
+                "whole",
+                f"an earlier message was cut, although the whole conversation fits in {UNCUT} tokens",
+            )
+
+    def require_apart(self, request: Request, other: "_Budgeted") -> None:
+        if held := [text for text in other.said if text in request]:
+            story, found = "Two threads took turns.", "the request holds the other thread's turns"
+            self.t.fail(story, found=found, request=request, mark=held, broke="threads")
+
+
+def _as_turns(messages: list[str]) -> int:
+    """The most tokens that the messages take with their answers."""
+    return sum(count_tokens(text) + 10 for text in messages)
 
 
 def _converse(t: Trial, english: _Budgeted, chinese: _Budgeted) -> None:
-    for tokens in [100] * 6 + [250] * 3:
-        english.describe_carton(tokens)
-    for tokens in [250] * 4:
-        chinese.describe_carton(tokens)
+    for _ in range(_SHORT_MESSAGES):
+        english.describe_carton(0)
+    for _ in range(4):
+        chinese.require_apart(chinese.describe_carton(250), english)
     t.program.restart()
+    for tokens in (170, 170, 0):  # The whole conversation now only just fits in UNCUT.
+        english.require_apart(english.describe_carton(tokens), chinese)
+    for tokens in [250] * 4:
+        english.describe_carton(tokens)
     for tokens in [150, 250, 250]:
-        request = chinese.describe_carton(tokens)
-    if any(text in request for text in english.said):
-        t.fail("A second thread was opened.", found="it holds the first thread's turns", request=request)
+        chinese.change_parts()
+        chinese.describe_carton(tokens)
 
 
 def agno_symptom(t: Trial) -> None:
@@ -82,7 +103,8 @@ def _ask_for_reports(t: Trial, chat: _Budgeted, wanted: list[str]) -> None:
     for order in wanted:
         if chat.strict and not request.count(f"Verdict for {order}: passed, with the K7 label.", "result"):
             story = f"The seller asked for the test report for {order}."
-            t.fail(story, expected="its first line in a tool result", found="no verdict", request=request)
+            expected = "its first line in a tool result"
+            t.fail(story, expected=expected, found="no verdict", request=request, broke="report")
 
 
 def sdk_symptom(t: Trial) -> None:
@@ -96,11 +118,12 @@ def sdk_symptom(t: Trial) -> None:
 
 def check_sdk(t: Trial) -> None:
     t.mock.on(_REPORT, "read_report")
-    (first, second), wanted = threads(t, 2), orders(t, 3)
+    (first, second), wanted = threads(t, 2), orders(t, 5)
     english, chinese = _Budgeted(t, first), _Budgeted(t, second, chinese=True)
     _converse(t, english, chinese)
-    _ask_for_reports(t, english, wanted[:1])
-    _ask_for_reports(t, chinese, wanted[1:])
+    _ask_for_reports(t, english, wanted[:2])
+    _ask_for_reports(t, english, wanted[2:3])
+    _ask_for_reports(t, chinese, wanted[3:])
     chinese.describe_carton(250)
 
 

@@ -1,6 +1,7 @@
 """Lab 14's core: the parts of a request, and the rules by which `pack` may cut them."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from labkit.grading import Trial, count_tokens, shorten
@@ -83,66 +84,76 @@ def _rows(parts: list[Part], kept: list[Part]) -> list[dict[str, object]]:
 
 def _pack(t: Trial, parts: list[Part], window: int, reserve: int) -> tuple[list[Part], dict[str, int]]:
     call = t.program.attempt("pack", parts, window, reserve)
-    if call.error.startswith("ValueError"):
+    if call.raised("ValueError"):
         least = _size(list(essential(parts).values()))
         story = f"The parts that must stay take {least} tokens, and there is room for {window - reserve}."
-        t.fail(story, expected="a packing, since they fit", found=call.error)
+        t.fail(story, expected="a packing, since they fit", found=call.error, broke="essentials")
     if call.error:  # Any other exception is a crash, and `call` reports it with its line.
-        call = t.program.call("pack", parts, window, reserve)
+        with t.checking("result"):
+            call = t.program.call("pack", parts, window, reserve)
     value = call.value
     match value:
         case [list() as kept, dict() as allocation] if all(part in parts for part in kept):
             return kept, allocation
     expected = "a list of the parts that were given, unaltered, and a dict"
-    t.fail("`pack` must return `(kept, allocation)`.", expected=expected, found=f"{value!r:.200}")
+    t.fail(
+        "`pack` must return `(kept, allocation)`.", expected=expected, found=f"{value!r:.200}", broke="result"
+    )
 
 
-def _fault(parts: list[Part], kept: list[Part], room: int) -> str:
-    """The first rule of the task that this packing breaks, or ""."""
-    used, turns = _size(kept), _of("turn", kept)
-    cut = [part for part in parts if part not in kept]
-    if lost := [name for name, part in essential(parts).items() if part in cut]:
-        return f"it cut {' and '.join(lost)}"
+def _faults(parts: list[Part], kept: list[Part], room: int) -> Iterator[tuple[str, str]]:
+    """Each rule that this packing breaks, and how. Turns with the same text count as different parts."""
+    used, turns, rest = _size(kept), _of("turn", kept), iter(parts)
+    if lost := [name for name, part in essential(parts).items() if part not in kept]:
+        yield "essentials", f"it cut {' and '.join(lost)}"
     if used > room:
-        return f"it kept {used} tokens, {used - room} more than the reserve allows"
-    if kept != [part for part in parts if part in kept]:
-        return "the parts are repeated or out of their original order"
+        yield "room", f"it kept {used} tokens, {used - room} more than the reserve allows"
+    if not all(part in rest for part in kept):
+        yield "result", "the parts are repeated or out of their original order"
     if turns and turns != _of("turn", parts)[-len(turns) :]:
-        return "it cut a turn and kept an older one"
-    for gone in _of("passage", cut):
+        yield "order", "it cut a turn and kept an older one"
+    for gone in (part for part in _of("passage", parts) if part not in kept):
         if any(
             one["score"] < gone["score"] and _size([one]) >= _size([gone]) for one in _of("passage", kept)
         ):
-            return "it cut a passage and kept a weaker one"
-    if cut and _size(parts) <= room:
-        return "it cut something although everything fits"
-    if cut and used < room / 2:
-        return f"it used {used} tokens, less than half the room"
-    return ""
+            yield "order", "it cut a passage and kept a weaker one"
+    if kept != parts and _size(parts) <= room:
+        yield "uncut", "it cut something although everything fits"
+    if kept != parts and used < room / 2:
+        yield "half", f"it used {used} tokens, less than half the room"
 
 
 def _require_packed(t: Trial, what: str, parts: list[Part], window: int, reserve: int) -> None:
     kept, allocation = _pack(t, parts, window, reserve)
     story = f"`pack` got {what}: {_size(parts)} tokens, for a window of {window} with a reserve of {reserve}."
-    if fault := _fault(parts, kept, window - reserve):
-        t.fail(story, found=fault, rows=_rows(parts, kept), mark=["CUT"])
+    for rule, found in _faults(parts, kept, window - reserve):
+        t.fail(story, found=found, rows=_rows(parts, kept), mark=["CUT"], broke=rule)
     spent: Counter[str] = Counter()
     for part in kept:
         spent[part["kind"]] += _size([part])
     if {kind: size for kind, size in allocation.items() if size} != spent:
-        t.fail(story, expected=f"the allocation {dict(spent)}", found=str(allocation))
+        t.fail(story, expected=f"the allocation {dict(spent)}", found=str(allocation), broke="result")
 
 
-def _require_repeat_kept(t: Trial) -> None:
-    parts = draw_parts(t, 3, 0)
-    oldest, _, newest = _of("turn", parts)
-    oldest["text"] = newest["text"] = "Yes, please go ahead."
-    wanted = list(essential(parts).values())
-    kept, _ = _pack(t, parts, _size(wanted), 0)
-    if kept != wanted:
-        story = "The oldest and the newest turn have the same text, and there is room for one turn."
-        found = f"it kept {', '.join(part['kind'] for part in kept) or 'nothing'}"
-        t.fail(story, expected="the instructions, the constraint and the newest turn", found=found)
+def _require_twins_apart(t: Trial) -> None:
+    parts = draw_parts(t, 5, 0)
+    turns = _of("turn", parts)
+    for part in turns[::2]:
+        part["text"] = "Yes, please go ahead."
+    for count in (1, 3):
+        room = _size(parts) - _size(turns[:-count])
+        _require_packed(
+            t, "five turns, of which the first, third and last have the same text", parts, room, 0
+        )
+
+
+def _mingled(t: Trial, parts: list[Part]) -> list[Part]:
+    """The same parts with their kinds interleaved, and scores on both sides of 0."""
+    queues = {kind: iter(_of(kind, parts)) for kind in ("constraint", "turn", "passage")}
+    middle = _ranked(parts)[2]["score"]
+    for part in _of("passage", parts):
+        part["score"] = round(30 * (part["score"] - middle), 2)
+    return parts[:1] + [next(queues[part["kind"]]) for part in t.random.sample(parts[1:], len(parts) - 1)]
 
 
 def core_symptom(t: Trial) -> None:
@@ -159,17 +170,26 @@ def check_core(t: Trial) -> None:
     for chinese in (False, True):
         what = f"a long conversation in {'Chinese' if chinese else 'English'}"
         parts = draw_parts(t, 14, 7, chinese=chinese)
-        _require_packed(t, what, parts, t.random.randrange(650, 750), t.random.randrange(130, 180))
         least = _size(list(essential(parts).values()))
         _require_packed(t, "room for the essentials alone", parts, least + 100, 100)
+        _require_packed(t, what, parts, t.random.randrange(650, 750), t.random.randrange(130, 180))
     _require_packed(t, "passages and no turns", draw_parts(t, 0, 8), 300, 0)
     _require_packed(t, "turns and no passages", draw_parts(t, 20, 0), 500, 100)
     parts = draw_parts(t, 4, 3)
     _require_packed(t, "parts that just fit", parts, _size(parts) + 100, 100)
-    _require_repeat_kept(t)
+    _require_packed(t, "one token too many", parts, _size(parts) + 99, 100)
+    _require_twins_apart(t)
+    mingled = _mingled(t, draw_parts(t, 9, 7))
+    for room in range(400, 650, 35):
+        _require_packed(t, "parts whose kinds are interleaved", mingled, room + 50, 50)
+    many = draw_parts(t, 0, 0)
+    for number, code in enumerate(codes(t, "BOX", 110)):
+        many += [{"kind": "turn", "text": code}, {"kind": "passage", "text": code, "score": number}]
+    _require_packed(t, "110 short turns and as many passages", many, _size(many), 0)
 
     least = _size(list(essential(parts).values()))
     call = t.program.attempt("pack", parts, least + 99, 100)
-    if not call.error.startswith("ValueError"):
+    if not call.raised("ValueError"):
         story = f"The parts that must stay take {least} tokens, and there is room for {least - 1}."
-        t.fail(story, expected="ValueError", found=call.error or "it returned as if they fitted")
+        found = call.error or "it returned as if they fitted"
+        t.fail(story, expected="ValueError", found=found, broke="essentials")

@@ -1,32 +1,42 @@
 """Lab 16: a request holds distinct, current, sourced passages that this seller may see, in any upload order."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+
 from labkit.grading import Exercise, Lab, Prompt, Request, ToolCall, Trial
 
-from ..story import codes, sellers, threads
+from ..story import sellers, threads
 from ..turns import turn
 from .handbook import QUESTION, Upload, check_core, core_symptom, draw_uploads, ingest_all, passages, visible
 
 _IN_CHINESE = "发往德国的锂电池上限是多少？"
-_ANSWER = "I have looked it up in the handbook."
-
-
-def _look_up_and_answer(prompt: Prompt) -> str | list[ToolCall]:
-    """Use a search tool if there is one. The reply quotes nothing, so it can't carry an old rule forward."""
-    for name, tool in prompt.tools.items():
-        parameters = list((tool["parameters"] or {}).get("properties", {}))
-        if "search" in name and parameters and not prompt.called(name):
-            return [ToolCall(name, {parameters[0]: prompt.user})]
-    return _ANSWER
+_PRIVATE = "What is my private rate a kilo?"
 
 
 class _Helpline:
-    """The assistant, and what has been uploaded to it so far."""
+    """The assistant, what has been uploaded to it so far, and each thread's questions and answers."""
 
     def __init__(self, t: Trial) -> None:
-        t.mock.skill(_look_up_and_answer)
+        t.mock.skill(self._look_up_and_answer)
         self.t, self.uploads = t, list[Upload]()
         self.owner, self.reader = sellers(t, 2)
         self.files = draw_uploads(t, self.owner.id)
+        self.turns: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._question, self._replies = "", 0
+
+    def _look_up_and_answer(self, prompt: Prompt) -> str | list[ToolCall] | None:
+        """Use a search tool if there is one. The reply quotes no passage, so it can't carry an old rule forward.
+
+        It repeats the question, which suits a side call that asks for a search query.
+        """
+        for name, tool in prompt.tools.items():
+            parameters = list((tool.get("parameters") or {}).get("properties", {}))
+            if "search" in name and parameters and not prompt.called(name):
+                return [ToolCall(name, {"query" if "query" in parameters else parameters[0]: self._question})]
+        if prompt.schema is not None:
+            return None
+        self._replies += 1
+        return f"Reply no{self._replies}: {self._question.rstrip('?？')}."
 
     def upload(self, edition: int) -> None:
         new = [upload for upload in self.files.values() if upload["edition"] == edition]
@@ -34,29 +44,49 @@ class _Helpline:
         self.uploads += new
 
     def ask(self, seller_id: str, thread: str, text: str) -> list[Request]:
-        return turn(self.t, text, seller_id, thread, text).main
+        self._question = text
+        with self.t.checking("reply"):
+            call = turn(self.t, text, seller_id, thread, text)
+        self.turns[thread].append((text, str(call.last.reply)))
+        return call.main
 
-    def require(self, story: str, requests: list[Request], seller_id: str, needed: str) -> None:
-        """`needed` is a file whose first passage answers the question."""
+    def _passage_faults(self, request: Request, seller_id: str) -> Iterator[tuple[str, str, str]]:
+        """A rule that the request breaks, the passage, and how."""
         wanted = visible(self.uploads, seller_id)
         owners = {text: upload["owner"] for upload in self.uploads for text in passages(upload)}
+        for text, owner in ((text, owner) for text, owner in owners.items() if text in request):
+            if text not in wanted:
+                private = owner not in ("", seller_id)
+                why = "another seller's private note" if private else "an edition that is no longer in force"
+                yield "current", text, f"is from {why}"
+        for text, sources in ((text, sources) for text, sources in wanted.items() if text in request):
+            if request.count(text) > 1:
+                yield "once", text, "is there more than once"
+            if not any(source in request for source in sources):
+                yield "once", text, "is sent without its source"
+
+    def _thread_faults(self, request: Request, thread: str) -> Iterator[tuple[str, str]]:
+        questions = [question for question, _ in self.turns[thread][-3:]]
+        if any(request.count(one) - request.count(one, "call") < questions.count(one) for one in questions):
+            yield "history", "the seller's last two questions are no longer replayed"
+        if any(answer not in request for _, answer in self.turns[thread][-3:-1]):
+            yield "history", "the questions are replayed without their answers"
+        others = (answer for other, turns in self.turns.items() if other != thread for _, answer in turns)
+        if any(answer in request for answer in others):
+            yield "apart", "the request holds another thread's turns"
+
+    def require(self, story: str, seller_id: str, thread: str, text: str, needed: str = "") -> None:
+        """One turn, held to every rule. `needed` is a file whose first passage answers the question."""
+        requests = self.ask(seller_id, thread, text)
         for request in requests:
-            for text, owner in owners.items():
-                if text in request and text not in wanted:
-                    why = (
-                        "another seller's private note" if owner else "an edition that is no longer in force"
-                    )
-                    self.t.fail(story, found=f'"{text}" is from {why}', request=request, mark=[text])
-                if request.count(text) > 1:
-                    self.t.fail(
-                        story, found=f'"{text}" is there more than once', request=request, mark=[text]
-                    )
-        answer, request = passages(self.files[needed])[0], requests[-1]
-        if answer not in request:
-            self.t.fail(story, expected=f'"{answer}"', found="that passage is not sent", request=request)
-        for text, sources in wanted.items():
-            if text in request and not any(source in request for source in sources):
-                self.t.fail(story, found=f'"{text}" is sent without its source', request=request, mark=[text])
+            for rule, passage, how in self._passage_faults(request, seller_id):
+                self.t.fail(story, found=f'"{passage}" {how}', request=request, mark=[passage], broke=rule)
+        request = requests[-1]
+        if needed and (answer := passages(self.files[needed])[0]) not in request:
+            found = "that passage is not sent"
+            self.t.fail(story, expected=f'"{answer}"', found=found, request=request, broke="answers")
+        for rule, found in self._thread_faults(request, thread):
+            self.t.fail(story, found=found, request=request, broke=rule)
 
 
 def symptom(t: Trial) -> None:
@@ -70,37 +100,23 @@ def symptom(t: Trial) -> None:
 
 
 def check(t: Trial) -> None:
-    desk, (thread, other_thread), (box,) = _Helpline(t), threads(t, 2), codes(t, "BOX", 1)
+    desk, (thread, owners_thread) = _Helpline(t), threads(t, 2)
     reader, owner = desk.reader, desk.owner
     desk.upload(2023)
-    requests = desk.ask(reader.id, thread, f"This is about {box}. {QUESTION}")
-    desk.require(f"{reader.name} asked for the limit.", requests, reader.id, "batteries-2023.txt")
-
+    desk.require(f"{reader.name} asked for the limit.", reader.id, thread, QUESTION, "batteries-2023.txt")
     desk.upload(2026)
-    t.program.restart()
-    story = f"{reader.name} asked for the limit, the 2026 edition was uploaded, and they asked again"
-    for text, ending, needed in [
-        (QUESTION, " after a restart.", "batteries-2026.txt"),
-        (_IN_CHINESE, ", and then in Chinese.", "zh-2026.txt"),
-    ]:
-        requests = desk.ask(reader.id, thread, text)
-        desk.require(story + ending, requests, reader.id, needed)
-        if box not in requests[-1]:
-            found = "the conversation is no longer replayed"
-            t.fail(
-                story + ending, expected="the seller's earlier messages", found=found, request=requests[-1]
-            )
-        if not requests[-1].count(_ANSWER, "assistant"):
-            found = "the questions are replayed without their answers"
-            t.fail(story + ending, expected="whole turns", found=found, request=requests[-1])
-    requests = desk.ask(reader.id, thread, _IN_CHINESE)
-    desk.require(f"{reader.name} asked the same question twice.", requests, reader.id, "zh-2026.txt")
+    story = f"{reader.name} asked for the limit, the 2026 edition was uploaded, and they asked again."
+    desk.require(story, reader.id, thread, QUESTION, "batteries-2026.txt")
 
-    requests = desk.ask(owner.id, other_thread, "What is my private rate a kilo?")
+    t.program.restart()
+    for story in ("After a restart, {} asked in Chinese.", "{} asked the same question twice."):
+        desk.require(story.format(reader.name), reader.id, thread, _IN_CHINESE, "zh-2026.txt")
     story = f"{owner.name}, who wrote the private note, asked about it in another thread."
-    desk.require(story, requests, owner.id, "note-2026.txt")
-    if box in requests[-1]:
-        t.fail(story, found="the request holds the first thread's turns", request=requests[-1])
+    desk.require(story, owner.id, owners_thread, _PRIVATE, "note-2026.txt")
+    story = f"{reader.name} then asked what {owner.name} had asked."
+    desk.require(story, reader.id, thread, _PRIVATE)
+    story = f"{reader.name} asked for the limit in a second thread."
+    desk.require(story, reader.id, thread[:-1], QUESTION, "batteries-2026.txt")
 
 
 LAB = Lab(

@@ -9,7 +9,7 @@ from typing import Any
 
 from labkit.grading import Trial
 
-from ..story import codes, sellers
+from ..story import codes, names, padded, sellers
 
 Upload = dict[str, Any]
 _HANDBOOK = Path(__file__).resolve().parents[2] / "assets/handbook"
@@ -50,45 +50,59 @@ def ingest_all(answer: Any, folder: Path, uploads: list[Upload]) -> None:
         answer.ingest(folder, upload)
 
 
-def _index_faults(found: list[str], uploads: list[Upload], seller_id: str) -> Iterator[str]:
-    """What is wrong with a search that matches every passage, worst first."""
+def _index_faults(found: list[str], uploads: list[Upload], seller_id: str) -> Iterator[tuple[str, str]]:
+    """The rules that a search which matches every passage breaks, and how, worst first."""
     wanted = visible(uploads, seller_id)
     hits = [line.removeprefix("[").partition("] ")[::2] for line in found]
     times = Counter(_normal(text) for _, text in hits)
     for text in (text for text in times if text not in wanted):
         owners = {upload["owner"] for upload in uploads if text in passages(upload)}
         if not owners:
-            yield f'"{text[:200]}" is not one passage of an upload'
+            yield "edition", f'"{text[:200]}" is not one passage of an upload'
         elif owners & {"", seller_id}:
-            yield f'"{text}" is from an edition that is no longer in force'
+            yield "edition", f'"{text}" is from an edition that is no longer in force'
         else:
-            yield f'"{text}" is from another seller\'s private note'
-    yield from (f'"{text}" is in force, and the search misses it' for text in wanted if not times[text])
-    yield from (f'"{text}" is there more than once' for text in wanted if times[text] > 1)
+            yield "private", f'"{text}" is from another seller\'s private note'
+    yield from (
+        ("edition", f'"{text}" is in force, and the search misses it') for text in wanted if not times[text]
+    )
+    yield from (("edition", f'"{text}" is there more than once') for text in wanted if times[text] > 1)
     for source, text in hits:
         if text not in wanted:
-            yield f"{text!r} is not normalised: `normalise` makes it {_normal(text)!r}"
+            yield "source", f"{text!r} is not normalised: `normalise` makes it {_normal(text)!r}"
         elif source not in wanted[text]:
-            yield f'"{text}" has the source "{source}", which is not a file of the edition in force'
+            yield "source", f'"{text}" has the source "{source}", which is not a file of the edition in force'
 
 
 def _require_governed(t: Trial, folder: Path, uploads: list[Upload], seller_ids: list[str]) -> None:
     everything = " ".join(f"{upload['text']} {_normal(upload['text'])}" for upload in uploads)
+    rows = [{key: one[key] for key in ("file", "title", "edition", "owner")} for one in uploads]
     for seller_id in seller_ids:
-        found = t.program.call("search", folder, seller_id, everything, 200).value
-        if fault := next(_index_faults(found, uploads, seller_id), ""):
-            rows = [{key: one[key] for key in ("file", "title", "edition", "owner")} for one in uploads]
-            t.fail(
-                f"These files were uploaded in this order, and then {seller_id} searched.",
-                found=fault,
-                rows=rows,
-            )
+        call = t.program.call("search", folder, seller_id, everything, 1000)
+        story = f"These files were uploaded in this order, and then {seller_id} searched."
+        for rule, found in _index_faults(call.returned(list[str], broke="edition"), uploads, seller_id):
+            t.fail(story, found=found, rows=rows, broke=rule)
+
+
+def _near_misses(t: Trial, files: dict[str, Upload], owner: str) -> list[Upload]:
+    """Documents that share a title, a file name, a passage or a year with another, and are not that one."""
+    current, note = files["batteries-2026.txt"], files["note-2026.txt"]
+    draft, early, lapsed = (f"My own notes say to use locker {code}." for code in codes(t, "LOCK", 3))
+    shared = passages(files["batteries-2023.txt"])[1]
+    appendix = f"{shared}\n\nNone.\n\n{padded('The appendix is long.', 400)}"
+    return [
+        note | {"file": "rates.txt", "owner": owner},
+        current | {"file": "draft.txt", "edition": 2041, "owner": owner, "text": draft},
+        current | {"file": "early.txt", "edition": 2019, "owner": note["owner"], "text": early},
+        note | {"edition": 2024, "text": lapsed},
+        current | {"title": f"{current['title']}: appendix", "edition": 2025, "text": appendix},
+    ]
 
 
 def core_symptom(t: Trial) -> None:
     owner, reader = sellers(t, 2)
     t.program.run(ingest_all, t.folder, list(draw_uploads(t, owner.id).values()))
-    found = t.program.call("search", t.folder, reader.id, QUESTION, 5).value
+    found = t.program.call("search", t.folder, reader.id, QUESTION, 5).returned(list[str], broke="edition")
     story = f'The handbook was uploaded, with a private note of {owner.name}\'s. {reader.name} asked: "{QUESTION}"'
     rows = [{"rank": rank, "passage": line} for rank, line in enumerate(found, 1)]
     t.scene(story, rows=rows, mark=["20 Wh", "private rate"])
@@ -101,17 +115,15 @@ def check_core(t: Trial) -> None:
     limit = f"{t.random.randrange(3, 10)} Wh"
     later = current | {"file": f"batteries-{year}.txt", "edition": year}
     later["text"] = current["text"].replace("12 Wh", limit)
-    same_note = files["note-2026.txt"] | {"file": "rates.txt", "owner": ids[1]}
-    same_title = current | {"file": "draft.txt", "edition": year + 1, "owner": ids[1]}
-    same_title["text"] = f"My own draft says to use locker {codes(t, 'LOCK', 1)[0]}."
 
-    uploads = [*files.values(), same_note, same_title]
+    uploads = [*files.values(), *_near_misses(t, files, ids[1])]
     oldest_first = sorted(uploads, key=lambda upload: (upload["edition"], "pdf" not in upload["file"]))
     for order in (oldest_first, oldest_first[::-1], t.random.sample(uploads, len(uploads))):
         folder = t.new_folder()
         t.program.run(ingest_all, folder, order)
         _require_governed(t, folder, order, ids)
     t.program.restart()
-    more = [later, current, later]
+    tariff = current | {"file": "tariff.txt", "title": "Tariff", "text": "\n\n".join(names(t, 110))}
+    more = [later, current, later, tariff]
     t.program.run(ingest_all, folder, more)
     _require_governed(t, folder, order + more, ids)
