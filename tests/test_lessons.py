@@ -28,7 +28,7 @@ def _use(widget):
     elif isinstance(getattr(widget, "value", None), bool):
         widget.value = not widget.value
 
-_use(_.widget)
+_use(Out[max(Out)].widget)
 """
 
 
