@@ -182,8 +182,6 @@ def test_it_refuses_what_the_real_api_refuses(mock, client, send, items, options
         (lambda c: respond(c, user("a"), tools=[{"type": "web_search"}]), "web_search"),
         (lambda c: chat(c, user([{"type": "image_url", "image_url": {"url": "x"}}])), "image_url"),
         (lambda c: chat(c, user("a"), n=2), "more than one choice"),
-        (lambda c: chat(c, user("a"), response_format={"type": "json_object"}), "structured output"),
-        (lambda c: chat(c, user("a"), tool_choice="required"), "forced tool call"),
         (lambda c: chat(c, "not a message"), "malformed"),
         (lambda c: chat(c), "'messages'"),
     ],

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from .errors import ApiError, missing, unsupported
 from .prompt import Item, Json, Prompt
 from .recording import Request
-from .wire import chunks, new_id, role_of, schema_of, text_of, tool_choice_of, tools_of
+from .shapes import check_chat
+from .wire import chunks, new_id, prompt_from, role_of, text_of
 
 
 def parse(body: Json) -> Prompt:
@@ -25,8 +26,8 @@ def parse(body: Json) -> Prompt:
             items.append(Item(role_of(message, f"messages[{n}].role"), text))
         for call in calls:
             names[call["id"]] = call["function"]["name"]
-            items.append(Item("call", call["function"]["arguments"], names[call["id"]], call["id"]))
-    return Prompt(tuple(items), tools_of(body), schema_of(body.get("response_format")), tool_choice_of(body))
+            items.append(Item("call", str(call["function"]["arguments"]), names[call["id"]], call["id"]))
+    return prompt_from(body, items, body.get("response_format"))
 
 
 def validate(body: Json, prompt: Prompt, window: int) -> None:
@@ -53,6 +54,7 @@ def validate(body: Json, prompt: Prompt, window: int) -> None:
             )
         else:
             waiting, asked_at = [call["id"] for call in message.get("tool_calls") or []], n
+    check_chat(body, prompt)
     needed = prompt.tokens + (body.get("max_completion_tokens") or body.get("max_tokens") or 0)
     if needed > window:
         raise ApiError(
@@ -74,13 +76,13 @@ def render(request: Request) -> Json:
             }
             for call in request.reply
         ]
-    finish = "tool_calls" if "tool_calls" in message else "stop"
+    finish = "tool_calls" if "tool_calls" in message else "length" if request.cut else "stop"
     return {
         "id": new_id("chatcmpl"),
         "object": "chat.completion",
         "created": int(time.time()),
         "model": request.body["model"],
-        "choices": [{"index": 0, "message": message, "finish_reason": finish}],
+        "choices": [{"index": 0, "message": message, "finish_reason": finish, "logprobs": None}],
         "usage": {
             "prompt_tokens": request.input_tokens,
             "completion_tokens": request.output_tokens,

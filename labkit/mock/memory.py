@@ -36,12 +36,15 @@ def _as_prose(references: re.Match[str]) -> str:
     return references[1]
 
 
+def worth_keeping(text: str) -> list[str]:
+    return [said for said in sentences(text) if _WORTH_KEEPING.search(said) and not is_question(said)]
+
+
 def _statements(prompt: Prompt) -> list[str]:
     text = prompt.user
     if _TRANSCRIPT.match(text):
         text = "\n".join(_USER_TURN.findall(text))
-    text = _REFERENCES.sub(_as_prose, text)
-    return [said for said in sentences(text) if _WORTH_KEEPING.search(said) and not is_question(said)]
+    return worth_keeping(_REFERENCES.sub(_as_prose, text))
 
 
 def _text_parameter(tool: Json) -> str:
@@ -52,9 +55,12 @@ def _text_parameter(tool: Json) -> str:
 
 def extract_memories(prompt: Prompt) -> Reply | None:
     """Call whichever memory tool is on offer, once a turn."""
-    if any(prompt.called(tool) for tool in (*_EXTRACTOR_TOOLS, "update_user_memory")):
+    if prompt.tools.keys().isdisjoint(("add_memory", "update_user_memory", "update_profile")):
         return None
-    new = [said for said in dict.fromkeys(_statements(prompt)) if said not in prompt.system]
+    done = 0 if prompt.parallel else prompt.calls_to("add_memory")
+    if not done and any(prompt.called(tool) for tool in (*_EXTRACTOR_TOOLS, "update_user_memory")):
+        return None
+    new = [said for said in dict.fromkeys(_statements(prompt)) if said not in prompt.system][done:]
     if new and "add_memory" in prompt.tools:
         parameter = _text_parameter(prompt.tools["add_memory"])
         return [ToolCall("add_memory", {parameter: said}) for said in new]

@@ -13,7 +13,7 @@ from .recording import Request, cached_tokens
 from .server import Answer, Incoming, Server, listen
 from .skills import Arguments, answer, tool_rule
 from .summaries import condense
-from .text import count_tokens
+from .text import count_tokens, first_tokens
 
 if TYPE_CHECKING:
     from .live import Endpoint
@@ -25,6 +25,8 @@ _APIS = {
     "responses/compact": "compact",
     "embeddings": "embeddings",
 }
+_CAPS = ("max_output_tokens", "max_completion_tokens", "max_tokens")
+_MODELS = [{"id": "gpt-4o-mini", "object": "model", "created": 0, "owned_by": "mock"}]
 
 
 class Mock:
@@ -39,7 +41,7 @@ class Mock:
         self._skills: list[Skill] = []
         self._embedder: Embedder | None = None
         self._history = History()
-        self._server = Server(self._route, listener or listen())
+        self._server = Server(self._route, listener or listen(), self._turned_away)
         self.url = f"http://127.0.0.1:{self._server.port}/v1"
 
     @property
@@ -124,34 +126,46 @@ class Mock:
     def _record(self, request: Request) -> None:
         self.requests.append(request)
 
+    def _turned_away(self, call: str, refusal: ApiError) -> None:
+        """Hears of a refused call that is not recorded: it was for no model, or could not be read."""
+
     def _own_reply(self, text: str) -> str:
         return text
 
     def _route(self, incoming: Incoming) -> Answer:
         path = "/".join(incoming.path)
-        request = Request(
-            _APIS.get(path, ""), incoming.body, incoming.user_agent, by_wording=self._by_wording
-        )
+        api = _APIS.get(path, "") if incoming.method == "POST" else ""
+        request = Request(api, incoming.body, incoming.user_agent, by_wording=self._by_wording)
         if endpoint := self._endpoint:
             if request.api:  # At once: the caller may give up before the endpoint answers.
                 self._record(request)
             return endpoint.forward(incoming, request)
         try:
-            if incoming.method == "POST" and request.api == "embeddings":
+            if api == "embeddings":
                 return self._embed(request)
-            if incoming.method == "POST" and request.api:
-                return self._chat(request) if request.api == "chat" else self._responses(request)
-            if incoming.path[0] == "conversations":
-                return self._history.serve(incoming.method, incoming.path[1:], incoming.query, incoming.body)
-            raise unsupported(f"{incoming.method} /{path}", status=404)
+            if api:
+                return self._chat(request) if api == "chat" else self._responses(request)
+            return self._other(incoming)
         except (ApiError, AttributeError, LookupError, TypeError, ValueError) as error:
             malformed = ApiError(f"The request is malformed ({type(error).__name__}: {error}).")
             refusal = error if isinstance(error, ApiError) else malformed
             request.status, request.error, request.code = refusal.status, refusal.message, refusal.code or ""
+            if not api:
+                self._turned_away(f"{incoming.method} /{path}", refusal)
             raise refusal from None
         finally:
             if request.api:
                 self._record(request)
+
+    def _other(self, incoming: Incoming) -> Json:
+        match incoming.path:
+            case ["conversations", *below]:
+                return self._history.serve(incoming.method, below, incoming.query, incoming.body)
+            case ["responses", *below]:
+                return self._history.serve_responses(incoming.method, below, incoming.query)
+            case ["models"] if incoming.method == "GET":  # Many programs ask, to test their settings.
+                return {"object": "list", "data": _MODELS}
+        raise unsupported(f"{incoming.method} /{'/'.join(incoming.path)}", status=404)
 
     def _embed(self, request: Request) -> Json:
         return embed(request, self._embedder)
@@ -180,6 +194,10 @@ class Mock:
         reply = request.reply = self._think(request)
         said = reply if isinstance(reply, str) else " ".join(f"{call.name} {call.json}" for call in reply)
         request.input_tokens, request.output_tokens = request.prompt.tokens, count_tokens(said)
+        cap = next(filter(None, map(request.body.get, _CAPS)), None)
+        if cap and request.output_tokens > cap:  # Half a tool call is no call.
+            request.reply = first_tokens(reply, cap) if isinstance(reply, str) else ""
+            request.output_tokens, request.cut = cap, True
         request.cached_tokens = cached_tokens(request.prompt, self.requests)
 
     def _think(self, request: Request) -> Reply:

@@ -40,6 +40,8 @@ class Prompt:
     tools: dict[str, Json] = field(default_factory=dict)
     schema: Json | None = None
     tool_choice: str = "auto"
+    allowed: tuple[str, ...] | None = None  # The tools that may be called, if not all.
+    parallel: bool = True
 
     @cached_property
     def turn_start(self) -> int:
@@ -56,7 +58,7 @@ class Prompt:
         """The text of the newest user message."""
         return next((item.text for item in self.turn if item.role == "user"), "")
 
-    @property
+    @cached_property
     def system(self) -> str:
         return "\n".join(item.text for item in self.items if item.role == "system")
 
@@ -74,7 +76,19 @@ class Prompt:
 
     def called(self, tool: str) -> bool:
         """Whether the model has already called `tool` in this turn."""
-        return any(item.role == "call" and item.tool == tool for item in self.turn)
+        return self.calls_to(tool) > 0
+
+    def calls_to(self, tool: str) -> int:
+        return sum(item.role == "call" and item.tool == tool for item in self.turn)
+
+    @property
+    def forced(self) -> bool:
+        return self.tool_choice not in ("auto", "none")
+
+    def may_call(self, tool: str) -> bool:
+        return self.tool_choice in ("auto", "required", tool) and (
+            self.allowed is None or tool in self.allowed
+        )
 
 
 @dataclass(frozen=True)

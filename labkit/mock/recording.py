@@ -4,6 +4,7 @@ import os.path
 from dataclasses import dataclass, field
 from itertools import islice
 
+from .mem0 import is_mem0s
 from .memory import is_extraction
 from .prompt import Item, Json, Prompt, Reply, Role
 from .summaries import is_summary
@@ -26,6 +27,7 @@ class Request:
     cached_tokens: int = 0
     code: str = ""
     by_wording: bool = True
+    cut: bool = False  # Whether the reply ran into the cap on output tokens.
 
     @property
     def from_sdk(self) -> bool:
@@ -38,7 +40,8 @@ class Request:
             return "embedding"
         if self.api == "compact" or is_summary(self.prompt, self.by_wording):
             return "summary"
-        return "memory" if is_extraction(self.prompt) and not self.from_sdk else "main"
+        extracts = is_extraction(self.prompt) and not self.from_sdk or is_mem0s(self.prompt)
+        return "memory" if extracts else "main"
 
     @property
     def items(self) -> tuple[Item, ...]:

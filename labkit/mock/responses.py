@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from .errors import ApiError, missing, unsupported
 from .prompt import Item, Json, Prompt
 from .recording import Request
-from .wire import chunks, new_id, role_of, schema_of, text_of, tool_choice_of, tools_of
+from .shapes import check_responses, metadata_of
+from .wire import chunks, new_id, prompt_from, role_of, text_of
 
 
 def input_items(body: Json) -> list[Json]:
@@ -16,9 +17,16 @@ def input_items(body: Json) -> list[Json]:
     return [{"role": "user", "content": given}] if isinstance(given, str) else list(given)
 
 
+def conversation_id(body: Json) -> str | None:
+    named = body.get("conversation")
+    return named["id"] if isinstance(named, dict) else named
+
+
 def parse(body: Json, held: list[Json]) -> Prompt:
     """`held` is the history that the request names and the server holds."""
-    items = [Item("system", body["instructions"])] if body.get("instructions") else []
+    items = (
+        [Item("system", text_of(body["instructions"], "instructions"))] if body.get("instructions") else []
+    )
     names: dict[str, str] = {}
     for n, raw in enumerate(held + input_items(body)):
         kind, on_server, param = raw.get("type", "message"), n < len(held), f"input[{n - len(held)}]"
@@ -26,7 +34,7 @@ def parse(body: Json, held: list[Json]) -> Prompt:
             items.append(Item(role_of(raw, param), text_of(raw.get("content"), param), on_server=on_server))
         elif kind == "function_call":
             names[raw["call_id"]] = raw["name"]
-            items.append(Item("call", raw["arguments"], raw["name"], raw["call_id"], on_server))
+            items.append(Item("call", str(raw["arguments"]), raw["name"], raw["call_id"], on_server))
         elif kind == "function_call_output":
             text = text_of(raw["output"], param)
             items.append(Item("result", text, names.get(raw["call_id"], ""), raw["call_id"], on_server))
@@ -35,8 +43,7 @@ def parse(body: Json, held: list[Json]) -> Prompt:
             items.append(Item("system", f"<summary>{summary}</summary>", on_server=on_server))
         elif kind != "reasoning":
             raise unsupported(f"input items of type {kind!r}", param)
-    schema = schema_of((body.get("text") or {}).get("format"))
-    return Prompt(tuple(items), tools_of(body), schema, tool_choice_of(body))
+    return prompt_from(body, items, (body.get("text") or {}).get("format"))
 
 
 def validate(body: Json, held: list[Json], prompt: Prompt, window: int) -> None:
@@ -46,6 +53,7 @@ def validate(body: Json, held: list[Json], prompt: Prompt, window: int) -> None:
             raise unsupported(f"the option {option!r}", option)
     if body.get("truncation") == "auto":
         raise unsupported("automatic truncation", "truncation")
+    check_responses(body, prompt)
     if not held and not input_items(body):
         raise missing("input")
     for item_id, times in Counter(raw.get("id") for raw in held + input_items(body)).items():
@@ -101,14 +109,21 @@ def render(request: Request) -> Json:
             | {"name": call.name, "arguments": call.json}
             for call in request.reply
         ]
-    return _envelope(request, "response", [item | {"status": "completed"} for item in output]) | {
-        "status": "completed",
-        "model": request.body["model"],
+    body, status = request.body, "incomplete" if request.cut else "completed"
+    conversation = conversation_id(body)
+    return _envelope(request, "response", [item | {"status": status} for item in output]) | {
+        **{
+            key: body.get(key)
+            for key in ("model", "instructions", "max_output_tokens", "previous_response_id")
+        },
+        "status": status,
         "error": None,
-        "parallel_tool_calls": True,
-        "previous_response_id": request.body.get("previous_response_id"),
-        "tool_choice": request.body.get("tool_choice", "auto"),
-        "tools": request.body.get("tools") or [],
+        "incomplete_details": {"reason": "max_output_tokens"} if request.cut else None,
+        "conversation": {"id": conversation} if conversation else None,
+        "metadata": metadata_of(body),
+        "parallel_tool_calls": request.prompt.parallel,
+        "tool_choice": body.get("tool_choice") or "auto",
+        "tools": body.get("tools") or [],
     }
 
 
@@ -140,6 +155,6 @@ def stream(response: Json) -> Iterator[Json | str]:
     started: Json = {"response": response | {"status": "in_progress", "output": [], "usage": None}}
     events = [("created", started), ("in_progress", started)]
     events += [event for n, item in enumerate(response["output"]) for event in _item_events(n, item)]
-    events.append(("completed", {"response": response}))
+    events.append((response["status"], {"response": response}))
     for number, (kind, fields) in enumerate(events):
         yield {"type": f"response.{kind}", "sequence_number": number, **fields}

@@ -11,10 +11,10 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from .bodies import as_json, read_body
 from .errors import ApiError
 from .prompt import Json
 
-MAX_BODY_BYTES = 16 * 2**20
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 
 
@@ -61,18 +61,12 @@ class _Handler(BaseHTTPRequestHandler):
     server: Any
 
     def _read(self) -> Incoming:
-        length = self.headers.get("Content-Length", "0")
-        if not length.isdecimal() or int(length) > MAX_BODY_BYTES:
-            raise ApiError(f"Content-Length must be a number up to {MAX_BODY_BYTES}.", status=413)
-        data = self.rfile.read(int(length))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        _refuse_other_sites(headers)
         try:
-            body = json.loads(data or b"{}")
-        except (ValueError, RecursionError) as error:
-            raise ApiError(f"The request's body is not valid JSON: {error}") from None
-        if not isinstance(body, dict):
-            raise ApiError("The request's body must be a JSON object.")
+            data = read_body(self.rfile, headers)
+        finally:  # After the body, or the client would see a broken connection and no refusal.
+            _refuse_other_sites(headers)
+        body = as_json(data)
         url = urlsplit(self.path)
         path = url.path.removeprefix("/v1").strip("/").split("/")
         query = dict(parse_qsl(url.query))
@@ -116,9 +110,12 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(b"0\r\n\r\n")
 
     def _respond(self) -> None:
+        incoming = None
         try:
-            result = self.server.route(self._read())
+            result = self.server.route(incoming := self._read())
         except ApiError as error:
+            if not incoming and error.status != 403:
+                self.server.unread(f"{self.command} {urlsplit(self.path).path.removeprefix('/v1')}", error)
             return self._send_json(error.status, error.body())
         if isinstance(result, Verbatim):
             return self._send_verbatim(result)
@@ -137,8 +134,11 @@ def listen(port: int = 0) -> socket.socket:
 class Server:
     """Serves `route` on a listening socket, a thread for each connection, and stops without a poll's delay."""
 
-    def __init__(self, route: Route, listener: socket.socket) -> None:
-        self.route = route
+    def __init__(
+        self, route: Route, listener: socket.socket, unread: Callable[[str, ApiError], None] = lambda *_: None
+    ) -> None:
+        """`unread` hears of each request whose body was refused."""
+        self.route, self.unread = route, unread
         self.port: int = listener.getsockname()[1]
         self._listener = listener
         threading.Thread(target=self._accept, daemon=True).start()

@@ -3,16 +3,12 @@
 import json
 import threading
 
-from .history import History
+from .history import Conversation, History, as_stored
 from .prompt import Json
+from .responses import conversation_id
 
 MAX_HISTORY_BYTES = 64 * 2**20
 _BYTES_PER_ENTRY = 1000
-
-
-def _conversation_in(body: Json) -> str:
-    named = body.get("conversation") or ""
-    return str(named["id"] if isinstance(named, dict) else named)
 
 
 class BoundedHistory(History):
@@ -24,34 +20,50 @@ class BoundedHistory(History):
         self._sizes: dict[str, int] = {}
         self._lock = threading.Lock()
 
-    def _weigh(self, name: str) -> None:
-        with self._lock:
-            self._room += self._sizes.pop(name, 0)
-            if (items := self._responses.get(name, self._conversations.get(name))) is not None:
-                self._sizes[name] = _BYTES_PER_ENTRY + len(json.dumps(items))
-                self._room -= self._sizes[name]
-            while self._room < 0:
-                oldest = next(iter(self._sizes))
-                self._room += self._sizes.pop(oldest)
-                self._responses.pop(oldest, None)
-                self._conversations.pop(oldest, None)
+    def _weigh(self, name: str, content: object) -> None:
+        self._room += self._sizes.pop(name, 0)
+        self._sizes[name] = _BYTES_PER_ENTRY + len(json.dumps(content, ensure_ascii=False))
+        self._room -= self._sizes[name]
+
+    def _weigh_conversation(self, name: str | None) -> None:
+        if name and (found := self._conversations.get(name)):
+            self._weigh(name, [found.head, found.items])
+
+    def _make_room(self) -> None:
+        while self._room < 0:
+            oldest = next(iter(self._sizes))
+            self._room += self._sizes.pop(oldest)
+            self._responses.pop(oldest, None)
+            self._conversations.pop(oldest, None)
 
     def keep(self, body: Json, held: list[Json], response: Json) -> None:
-        super().keep(body, held, response)
-        self._weigh(response["id"])
-        self._weigh(_conversation_in(body))
+        with self._lock:
+            super().keep(body, held, response)
+            if stored := self._responses.get(response["id"]):
+                self._weigh(response["id"], [stored.input, response])
+                # Each link of a chain counts once, and outlasts those that follow it and keep it in memory.
+                for name in (link.response["id"] for link in stored.chain()):
+                    self._sizes[name] = self._sizes.pop(name, 0)
+            self._weigh_conversation(conversation_id(body))
+            self._make_room()
 
     def serve(self, method: str, path: list[str], query: dict[str, str], body: Json) -> Json:
-        result = super().serve(method, path, query, body)
-        self._weigh(path[0] if path else result["id"])
+        with self._lock:
+            result = super().serve(method, path, query, body)
+            self._weigh_conversation(path[0] if path else result["id"])
+            self._make_room()
         return result
 
 
 class MirroredHistory(BoundedHistory):
     """What a real endpoint holds, as far as the traffic that passed through shows it."""
 
-    def _conversation(self, conversation_id: str) -> list[Json]:
-        return self._conversations.setdefault(conversation_id, [])
+    def _conversation(self, name: str, even_deleted: bool = False) -> Conversation:
+        return self._conversations.setdefault(name, Conversation({"id": name}))
+
+    def _new_items(self, body: Json) -> list[Json]:
+        """The endpoint has judged them, and takes more kinds than the mock."""
+        return [as_stored(raw) for raw in body.get("items") or []]
 
     def follow(self, method: str, path: list[str], body: Json, result: Json) -> None:
         """Repeat a request below /conversations that the endpoint accepted."""

@@ -4,7 +4,8 @@ import json
 import re
 
 from .blocks import own_words
-from .prompt import Prompt
+from .prompt import Json, Prompt
+from .schemas import Filler
 from .text import is_question, sentences, terms
 
 _ASKS_FOR_ONE = re.compile(r"\s*(Summari[sz]e\b|总结)")
@@ -47,13 +48,18 @@ def summary_of(prompt: Prompt) -> str:
     return condense(_source(prompt))
 
 
+def _takes_any_words(field: Json) -> bool:
+    options = field.get("anyOf", [field])
+    return any(one.get("items") == {"type": "string"} and "maxItems" not in one for one in options)
+
+
 def summarise(prompt: Prompt, by_wording: bool = True) -> str | None:
     if not is_summary(prompt, by_wording) and not _has_field(prompt):
         return None
     summary = summary_of(prompt)
     if prompt.schema is None:
         return summary
-    reply: dict[str, object] = {"summary": summary}
-    if "topics" in prompt.schema.get("properties", {}):
+    reply = Filler(summary).fill(prompt.schema) or {"summary": summary}
+    if reply.get("topics") == [] and _takes_any_words(prompt.schema["properties"]["topics"]):
         reply["topics"] = sorted(terms(summary), key=lambda term: (-len(term), term))[:3]
     return json.dumps(reply, ensure_ascii=False)

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from bisect import bisect_right
 
 _HAN = "\u3400-\u9fff\uf900-\ufaff"
 _WIDE = re.compile(f"[{_HAN}\u3000-\u30ff\uac00-\ud7af\uff00-\uffef]")
@@ -21,6 +22,11 @@ def count_tokens(text: str) -> int:
     ids = sum(len(found) // 2 for found in _RANDOM_ID.findall(text))
     rest, wide = _WIDE.subn(" ", _RANDOM_ID.sub(" ", text))
     return ids + math.ceil(wide * 4 / 5) + len(_PIECE.findall(rest))
+
+
+def first_tokens(text: str, tokens: int) -> str:
+    """The longest start of `text` that has at most so many."""
+    return text[: bisect_right(range(len(text) + 1), tokens, key=lambda end: count_tokens(text[:end])) - 1]
 
 
 def is_chinese(text: str) -> bool:

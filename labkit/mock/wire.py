@@ -5,7 +5,7 @@ import secrets
 from typing import Any
 
 from .errors import ApiError, unsupported
-from .prompt import Json, Role
+from .prompt import Item, Json, Prompt, Role
 
 _ROLES: dict[str, Role] = {
     "system": "system",
@@ -37,7 +37,7 @@ def text_of(content: Any, param: str) -> str:
     return "\n".join(part.get("text", part.get("refusal", "")) for part in content)
 
 
-def tools_of(body: Json) -> dict[str, Json]:
+def _tools_of(body: Json) -> dict[str, Json]:
     tools = {}
     for tool in body.get("tools") or []:
         if tool.get("type") != "function":
@@ -47,12 +47,18 @@ def tools_of(body: Json) -> dict[str, Json]:
     return tools
 
 
-def tool_choice_of(body: Json) -> str:
-    choice = body.get("tool_choice") or "auto"
-    return choice if isinstance(choice, str) else str(choice.get("function", choice)["name"])
+def prompt_from(body: Json, items: list[Item], output_format: Json | None) -> Prompt:
+    choice, allowed = body.get("tool_choice") or "auto", None
+    if isinstance(choice, dict) and choice.get("type") == "allowed_tools":
+        limit = choice.get("allowed_tools", choice)
+        choice, allowed = limit["mode"], tuple(tool.get("function", tool)["name"] for tool in limit["tools"])
+    elif isinstance(choice, dict):
+        choice = choice.get("function", choice)["name"]
+    parallel = body.get("parallel_tool_calls") is not False
+    return Prompt(tuple(items), _tools_of(body), _schema_of(output_format), choice, allowed, parallel)
 
 
-def schema_of(output_format: Json | None) -> Json | None:
+def _schema_of(output_format: Json | None) -> Json | None:
     if not output_format or output_format.get("type") == "text":
         return None
     return dict(output_format.get("json_schema", output_format).get("schema") or {})

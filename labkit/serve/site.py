@@ -116,7 +116,4 @@ class Site(Mock):
                 return _private("text/html", render("inspector.html", nonce=nonce), nonce)
             case "GET", ["feed"]:
                 return _private("application/json", json.dumps(self._feed(incoming.query)))
-            case "GET", ["models"] if not self.live:  # Many programs ask, to test their settings.
-                model = {"id": "gpt-4o-mini", "object": "model", "created": 0, "owned_by": "mock"}
-                return {"object": "list", "data": [model]}
         return super()._route(incoming)
