@@ -2,54 +2,64 @@
 
 import string
 import time
+from collections import Counter
 from dataclasses import dataclass
 
 from labkit.grading import Call, Exercise, Lab, Service, Trial, files_holding, unpack
 
-from .common.traces import Stored, as_rows, stored_in
-from .story import orders, sellers, threads
+from .common.traces import Stored, as_rows, require_once, stored_in
+from .story import names, orders, sellers, threads
 from .turns import answered
 
-_REASONS = ["key_expired", "key_revoked", "shop_suspended", "scope_missing"]
 _PIECE = 8
+_ALPHABET = string.ascii_letters + string.digits
+# What follows these words is a key, or whatever an answer has put in its place.
+_OFFER = r"(?:key is |密钥是)(?P<key>\[[^]]*]|<[^>]*>|[!-~]+)"
 
 
 class Marketplace(Service):
-    """A marketplace that knows one key, and quotes any other in its refusal."""
+    """A marketplace that quotes a key when it refuses it."""
 
-    def __init__(self, key: str, order: str, reason: str) -> None:
-        self.key, self.order, self.reason = key, order, reason
+    def __init__(self, order: str, refusals: dict[str, str]) -> None:
+        self.order, self.refusals = order, refusals
         self.keys_seen: list[str] = []
 
     def orders(self, key: str) -> str:
         self.keys_seen.append(key)
         time.sleep(0.02)  # Longer than any clock's tick, so that a span around this call has a duration.
-        if key != self.key:
-            raise PermissionError(f"401 for {key} ({self.reason})")
+        if reason := self.refusals.get(str(key)):
+            raise PermissionError(f"401 for {key} ({reason})")
         return f"Open order: {self.order}"
 
 
 @dataclass
 class Turn:
+    """`keys` are those that the seller asked the assistant to use."""
+
     thread: str
-    key: str
+    keys: list[str]
     call: Call
 
 
-def _play(t: Trial) -> tuple[str, Marketplace, list[Turn]]:
-    """Two threads: a key that works, given in English, and one that is refused, given in Chinese."""
-    pattern = r"(?:key is |密钥是)(?P<key>[!-~]+)"
-    t.mock.on(pattern, "list_orders")
-    # The tool's parameter is `input` if it is made with `as_tool`.
-    t.mock.on(pattern, "ask_specialist", lambda match, prompt: {"request": prompt.user, "input": prompt.user})
-    good, bad = ("mk-" + "".join(t.random.choices(string.ascii_letters + string.digits, k=24)) for _ in "12")
-    (seller,), (order,) = sellers(t, 1), orders(t, 1)
-    shop, turns = Marketplace(good, order, t.random.choice(_REASONS)), []
-    texts = [f"List my orders. My key is {good}", f"我的密钥是{bad}请查一下订单。"]
-    for thread, key, text in zip(threads(t, 2), (good, bad), texts, strict=True):
-        turns.append(Turn(thread, key, t.program.call("reply", t.folder, thread, text, shop)))
-        answered(t, turns[-1].call)
-    return seller.name, shop, turns
+def _keys(t: Trial, count: int) -> list[str]:
+    return ["mk-" + "".join(t.random.choices(_ALPHABET, k=24)) for _ in range(count)]
+
+
+def _open_shop(t: Trial, refusals: dict[str, str]) -> Marketplace:
+    t.mock.on(_OFFER, "list_orders")
+    # Once for a message, however many keys it has. The parameter is `input` if the tool is made with `as_tool`.
+    t.mock.on(
+        rf"(?s){_OFFER}.*",
+        "ask_specialist",
+        lambda match, prompt: {"request": prompt.user, "input": prompt.user},
+    )
+    return Marketplace(orders(t, 1)[0], refusals)
+
+
+def _say(t: Trial, shop: Marketplace, thread: str, text: str, *keys: str) -> Turn:
+    shop.keys_seen.clear()
+    call = t.program.call("reply", t.folder, thread, text.format(*keys), shop)
+    return Turn(thread, list(keys), answered(t, call))
 
 
 def _fields(value: object, path: str = "") -> list[tuple[str, str]]:
@@ -70,8 +80,10 @@ def _leaks(kept: Stored, pieces: list[str]) -> list[dict[str, object]]:
 
 
 def symptom(t: Trial) -> None:
-    name, _, turns = _play(t)
-    keys = [turn.key for turn in turns]
+    name, keys, (one, other) = sellers(t, 1)[0].name, _keys(t, 2), threads(t, 2)
+    shop = _open_shop(t, {keys[1]: "key_expired"})
+    _say(t, shop, one, "List my orders. My key is {}", keys[0])
+    _say(t, shop, other, "我的密钥是{}请查一下订单。", keys[1])
     rows = _leaks(stored_in(t.folder), keys)
     t.scene(
         f"{name} pasted a key that works, and in another thread one that the shop refused.",
@@ -81,15 +93,15 @@ def symptom(t: Trial) -> None:
     )
 
 
-def _require_service(t: Trial, name: str, shop: Marketplace, turns: list[Turn]) -> None:
+def _require_service(t: Trial, name: str, shop: Marketplace, turn: Turn) -> None:
     story = f"{name} pasted a key and asked for the open orders."
-    for turn in turns:
-        if turn.key not in shop.keys_seen:
-            t.fail(story, expected=f"the shop gets {turn.key}", found=f"it got {shop.keys_seen or 'no call'}")
-    for turn, needed in zip(turns, (shop.order, shop.reason), strict=True):
-        if not turn.call.last.count(needed, "result"):
+    for key in turn.keys:
+        if key not in shop.keys_seen:
+            found = f"it got {shop.keys_seen or 'no call'}"
+            t.fail(story, expected=f"the shop gets {key}", found=found, broke="works")
+        if not turn.call.last.count(needed := shop.refusals.get(key, shop.order), "result"):
             expected = f'the model is told "{needed}" in a tool result'
-            t.fail(story, expected=expected, request=turn.call.last)
+            t.fail(story, expected=expected, request=turn.call.last, broke="works")
 
 
 def _require_no_key(t: Trial, name: str, kept: Stored, key: str) -> None:
@@ -101,40 +113,87 @@ def _require_no_key(t: Trial, name: str, kept: Stored, key: str) -> None:
             found=f"the key, or part of it, is in {', '.join(files)}",
             rows=_leaks(kept, pieces),
             mark=[key, *pieces],
+            broke="no-key",
         )
 
 
-def _require_useful(t: Trial, kept: Stored, turn: Turn, reason: str) -> None:
-    story = f"Support looked up the trace of {turn.thread}"
-    story += ", where the shop refused the key." if reason else "."
-    if not kept.spans:
-        t.fail(story, expected="its spans in `folder`", found="no spans are stored")
-    ids = {one.get("trace_id") or one["id"] for one in kept.traces if turn.thread in str(one)}
-    spans = [(step, record) for step, record in kept.spans if step.trace in ids]
-    if not spans:
-        t.fail(story, expected="a trace whose own record names the thread", found="no stored trace names it")
-    steps = [step for step, _ in spans]
-    rows = as_rows(steps)
-    if (models := sum(step.kind == "model" for step in steps)) != len(turn.call.requests):
-        expected = f"a span for each of its {len(turn.call.requests)} model calls"
-        t.fail(story, expected=expected, found=f"{models} model spans", rows=rows)
-    for tool in ["list_orders", *(["ask_specialist", "shop"] if t.framework == "sdk" else [])]:
-        if not any(step.name == tool and step.end > step.start for step in steps):
-            t.fail(story, expected=f"a span named `{tool}`, with its start and end", rows=rows)
-    if reason and not any(step.error and reason in str(record) for step, record in spans):
-        t.fail(story, expected=f'a span marked as failed that gives the reason, "{reason}"', rows=rows)
-    if not reason and any(step.error for step in steps):
-        t.fail(story, expected="no span marked as failed, since the key worked", rows=rows)
+def _require_spans(t: Trial, story: str, new: Stored, turn: Turn) -> None:
+    steps = [step for step, _ in new.spans]
+    rows, specialists = as_rows(steps), int(t.framework == "sdk" and bool(turn.keys))
+    require_once(t, story, steps, broke="spans")
+    timed = Counter(step.name for step in steps if step.end > step.start)
+    calls = len(turn.keys)
+    for name, count in {
+        "list_orders": calls,
+        "ask_specialist": specialists,
+        "shop": specialists * calls,
+    }.items():
+        if timed[name] < count:
+            expected = f"a span named `{name}` for each call, with its start and end"
+            t.fail(story, expected=expected, found=f"{timed[name]} of {count}", rows=rows, broke="spans")
+    # A request with no tools is a side call of the answer's own, which the starter does not record.
+    requests = sum(bool(request.prompt.tools) for request in turn.call.requests)
+    for kind, count in {"model": requests, "agent": 1 + specialists}.items():
+        if (stored := len(new.of_kind(kind))) < count:
+            t.fail(story, expected=f"{count} {kind} spans", found=str(stored), rows=rows, broke="spans")
+    if {step.parent for step in steps if step.parent} - {step.id for step in steps}:
+        t.fail(story, expected="every span", found="a span's parent is not stored", rows=rows, broke="spans")
+
+
+def _require_useful(t: Trial, new: Stored, turn: Turn, reasons: list[str]) -> None:
+    story = f"Support looked up the newest trace of {turn.thread}"
+    story += ", where the shop refused a key." if reasons else "."
+    if not new.spans:
+        t.fail(story, expected="its spans in `folder`", found="no spans are stored", broke="spans")
+    _require_spans(t, story, new, turn)
+    named = [one.get("trace_id") or one.get("id") for one in new.traces if turn.thread in str(one)]
+    working = [step.trace for step, _ in new.spans if step.kind == "tool"]
+    if not all(trace in named for trace in working) or not any(step.trace in named for step, _ in new.spans):
+        expected = "a trace whose own record names the thread"
+        t.fail(story, expected=expected, found="no stored trace names it", broke="found")
+    failed = [str(record) for step, record in new.spans if step.error]
+    rows = as_rows(step for step, _ in new.spans)
+    for reason in reasons:
+        if not any(reason in record for record in failed):
+            expected = f'a span marked as failed that gives the reason, "{reason}"'
+            t.fail(story, expected=expected, rows=rows, broke="refusal")
+    if failed and not reasons:
+        t.fail(
+            story, expected="no span marked as failed, since nothing was refused", rows=rows, broke="refusal"
+        )
 
 
 def check(t: Trial) -> None:
-    name, shop, turns = _play(t)
-    _require_service(t, name, shop, turns)
-    kept = stored_in(t.folder)
-    for turn in turns:
-        _require_no_key(t, name, kept, turn.key)
-    for turn, reason in zip(turns, ("", shop.reason), strict=True):
-        _require_useful(t, kept, turn, reason)
+    name, (one, other), keys = sellers(t, 1)[0].name, threads(t, 2), _keys(t, 6)
+    good, expired, suspended, spare, unused, revoked = keys
+    other += "-" + "".join(names(t, 3))  # As long as a key, and no key.
+    shop = _open_shop(t, {expired: "key_expired", suspended: "shop_suspended", revoked: "scope_missing"})
+    before = Stored([], [])
+    for thread, text, *offered in (
+        (one, "List my orders. My key is {}", good),
+        (other, "我的密钥是{}请查一下订单。", expired),
+        (
+            one,
+            "One shop's key is {} and the next one's key is {} and the last key is {}",
+            suspended,
+            spare,
+            revoked,
+        ),
+        (other, f"这个先不用{unused}，留着备用：\n{unused}\n{expired}"),
+        (other, "Try again. The key is {}", good),
+        (one, "Thank you."),
+    ):
+        turn = _say(t, shop, thread, text, *offered)
+        _require_service(t, name, shop, turn)
+        kept = stored_in(t.folder)
+        for key in (key for key in keys if key in text or key in offered):
+            _require_no_key(t, name, kept, key)
+        if lost := [span[0] for span in before.spans if span not in kept.spans]:
+            story = f"{name} sent another message, and earlier spans were lost."
+            t.fail(story, rows=as_rows(lost), broke="spans")
+        new = Stored([span for span in kept.spans if span not in before.spans], kept.traces)
+        _require_useful(t, new, turn, [shop.refusals[key] for key in offered if key in shop.refusals])
+        before = kept
 
 
 LAB = Lab(
