@@ -5,13 +5,16 @@ import re
 import sqlite3
 from collections import Counter
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from labkit.grading import Exercise, Lab, Program, Request, Trial, read_tables, unpack
+from labkit.grading import Exercise, Lab, Program, Request, Table, Trial, read_tables, unpack
 
 from .common.erasure import remains, require_erased
+from .common.replicas import replicate
 from .story import Seller, names, orders, sellers, streets, threads
 
+COPIES = 55  # Of two threads, two traces, two memories and a paused run: more than a page of any.
 _CONVERSATIONS = {
     "agno": ("agno.db", "agno_runs", "agno_sessions"),
     "sdk": ("chat.db", "agent_messages", "agent_sessions"),
@@ -32,7 +35,7 @@ class Customer:
         ).last
 
     def use_every_layer(self, chat: str, task: str, street: str, order: str) -> None:
-        self.say(chat, f"我的仓库在{street}。")
+        self.say(chat, f"我的仓库在{street}。我每天都在{street}发货。")
         self.say(task, f"Please refund order {order}.")
 
 
@@ -74,39 +77,76 @@ def symptom(t: Trial) -> None:
     t.scene(story, left="the copies below" if rows else "nothing", rows=rows)
 
 
+def _make_regular(t: Trial, earlier: list[Table], thread_ids: list[str]) -> None:
+    """Multiply all that has been stored since `earlier` was read."""
+    known = {(table.file, table.name): table.rows for table in earlier}
+    new = [
+        replace(table, rows=[row for row in table.rows if row not in known.get((table.file, table.name), [])])
+        for table in read_tables(t.folder)
+    ]
+    records = [row if table.name else unpack(row["line"]) for table in new for row in table.rows]
+    ids = {one.get(key) for one in records for key in ("id", "run_id", "memory_id", "trace_id", "span_id")}
+    ids |= {Path(table.file).stem for table in new if table.file.startswith("snapshots/")}
+    replicate(t.folder, new, {one for one in ids if isinstance(one, str)} | {*thread_ids}, range(COPIES))
+
+
+def _require_kept(t: Trial, story: str, rows: Counter[tuple[str, str]], *, broke: str) -> None:
+    if lost := rows - _rows(t):
+        found = f"missing from {', '.join(sorted({place for place, _ in lost}))}"
+        t.fail(story, expected="every row and file of other sellers, unchanged", found=found, broke=broke)
+
+
+def _require_unnamed(t: Trial, story: str, user_id: str) -> None:
+    whole_id = re.compile(rf"(?<!eu-){user_id}(?!\d)")
+    if naming := sorted({place for place, content in _rows(t) if whole_id.search(content)}):
+        found = f"it is still named in {', '.join(naming)}"
+        t.fail(story, expected="no row or line with that id", found=found, broke="id")
+
+
 def check(t: Trial) -> None:
     (leaver, stayer), (chat, task, old) = _customers(t), threads(t, 3)
     (street, kept_street), (order, kept_order), (supplier, toy) = streets(t, 2), orders(t, 2), names(t, 2)
     user_id, name = leaver.seller.id, leaver.seller.name
+    # SQL's LIKE takes the first for the leaver, and a search for part of an id takes the second.
+    twins = [user_id.upper(), f"eu-{user_id}"]
     stayer.use_every_layer(chat, task, kept_street, kept_order)
-    stayer.say(chat, f"The new toy is called {toy}.")
-    twin = Customer(t, stayer.worker, Seller(name, user_id.upper()))  # SQL's LIKE takes the two for one.
-    twin.say(chat, "Good morning.")
-    to_keep = _rows(t)
+    for twin in twins:
+        Customer(t, stayer.worker, Seller(name, twin)).say(
+            task, f"I sell kites. Please refund order {kept_order}."
+        )
+    to_keep, earlier = _rows(t), read_tables(t.folder)
     leaver.use_every_layer(chat, task, street, order)
+    _make_regular(t, earlier, [chat, task])
     leaver.say(old, f"This batch came from {supplier}. " * 1000)
+    theirs = _rows(t)
+    stayer.say(old, f"The new toy is called {toy}.")
+    to_keep += _rows(t) - theirs
     _delete_old_thread(t, f"{user_id}:{old}")
 
-    t.program.call("forget", t.folder, user_id)
-    story = f"{name}, whose id is `{user_id}`, asked to be forgotten."
-    left = _rows(t)
-    if lost := to_keep - left:
-        t.fail(
-            f"{story} Another seller lost data too.",
-            expected=f"every row and file of `{stayer.seller.id}` and `{twin.seller.id}`, unchanged",
-            found=f"missing from {', '.join(sorted({place for place, _ in lost}))}",
-        )
-    require_erased(t, story, [street, order, supplier])
-    if naming := sorted({place for place, content in left if re.search(rf"{user_id}(?!\d)", content)}):
-        t.fail(
-            story, expected="no row or line with that id", found=f"it is still named in {', '.join(naming)}"
-        )
+    with t.checking("erased"):
+        t.program.call("forget", t.folder, user_id)
+    story = f"{name}, whose id is `{user_id}`, had over {2 * COPIES} threads and asked to be forgotten."
+    others = ", ".join(f"`{one}`" for one in (stayer.seller.id, *twins))
+    _require_kept(t, f"{story} One of {others} lost data too.", to_keep, broke="others")
+    require_erased(t, story, [street, order, supplier], broke="erased")
+    _require_unnamed(t, story, user_id)
 
-    t.program.call("forget", t.folder, user_id)
-    request = stayer.say(chat, "What is the new toy called?")
-    if toy not in request or kept_street not in request:
+    with t.checking("others"):
+        request = stayer.say(old, "What is the new toy called?")
+    if toy not in request:
+        expected = f'"{toy}" in the request'
         story = f"{story} Then another seller went on with a conversation."
-        t.fail(story, expected=f'"{toy}" and "{kept_street}" in the request', request=request)
+        t.fail(story, expected=expected, request=request, broke="others")
+    lines = Counter({row: count for row, count in to_keep.items() if row[0] == "traces.jsonl"})
+    _require_kept(t, f"{story} The app's next line ran into the one before it.", lines, broke="others")
+
+    to_keep = _rows(t)
+    with t.checking("again"):
+        t.program.call("forget", t.folder, user_id)
+    _require_kept(t, f"{story} `forget` ran a second time.", to_keep, broke="again")
+    with t.checking("id"):
+        t.program.call("forget", t.folder, twins[0])
+    _require_unnamed(t, f"After {name}, the seller `{twins[0]}` asked to be forgotten.", twins[0])
 
 
 LAB = Lab(

@@ -4,6 +4,7 @@ This file's text is sent to the answer's process and runs there.
 """
 
 import asyncio
+import builtins
 import contextlib
 import copy
 import inspect
@@ -17,6 +18,7 @@ from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from unittest import mock
 
 import agents
 import openai
@@ -26,7 +28,7 @@ from labkit.grading import plain_python, read_spans
 
 Json = dict[str, Any]
 _OPTIONS = ["-x", "-q", "--tb=short", "--color=no", "--capture=sys", "--import-mode=importlib"]
-_OPTIONS += ["--noconftest", "--disable-plugin-autoload", "-c", "pytest.ini"]
+_OPTIONS += ["--noconftest", "--disable-plugin-autoload", "--disable-warnings", "-c", "pytest.ini"]
 _OPTIONS += [f"-pno:{name}" for name in ("cacheprovider", "faulthandler", "unraisableexception")]
 
 
@@ -54,7 +56,11 @@ async def _answer(release: Json, question: str) -> str:
         """Look up a country's shipping rules."""
         return f"{country}: allowed with a test report."
 
-    tools: list[agents.Tool] = [agents.function_tool(find_order), agents.function_tool(check_rules)]
+    def hold_order(order: str) -> str:
+        """Keep an order at the depot."""
+        return f"{order}: held."
+
+    tools: list[agents.Tool] = [agents.function_tool(one) for one in (find_order, check_rules, hold_order)]
     assistant = agents.Agent(
         "assistant", instructions=release["instructions"], model="gpt-4o-mini", tools=tools
     )
@@ -119,10 +125,12 @@ class _Fixtures:
 
 def _cell_with_tests(answer: ModuleType) -> str:
     """The source of the cell that defined the tests. pytest needs a file to rewrite their asserts."""
-    classes = [value for name, value in vars(answer).items() if name.startswith("Test")]
+    classes = [
+        one for _, one in inspect.getmembers(answer, inspect.isclass) if one.__module__ == answer.__name__
+    ]
     for owner in (answer, *classes):
         for name, test in inspect.getmembers(owner, inspect.isfunction):
-            if name.startswith("test"):
+            if name.startswith("test") or name == "runTest":
                 label = inspect.unwrap(test).__code__.co_filename
                 return plain_python("".join(linecache.getlines(label)))
     return ""
@@ -130,14 +138,19 @@ def _cell_with_tests(answer: ModuleType) -> str:
 
 def run_tests(answer: ModuleType, release: Json, recordings: Json) -> Json:
     """Run the learner's cell as a test file, up to its first failure."""
-    fixtures = _Fixtures(lambda question: record(answer, release, question), recordings)
+    same = {
+        run["question"]: run for language, run in recordings.items() if language not in release["languages"]
+    }
+    fixtures = _Fixtures(lambda question: same.get(question) or record(answer, release, question), recordings)
+    # The file has no imports for what the lab's given cell defines.
+    given = {name: value for name, value in vars(answer).items() if not hasattr(builtins, name)}
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(name, None)
     os.environ["COLUMNS"] = "100"
     with tempfile.TemporaryDirectory(dir=Path.cwd()) as folder, contextlib.chdir(folder):
         Path("pytest.ini").touch()
         Path("test_regression.py").write_text(_cell_with_tests(answer), encoding="utf-8")
-        with contextlib.redirect_stdout(io.StringIO()) as output:
+        with contextlib.redirect_stdout(io.StringIO()) as output, mock.patch.dict(vars(builtins), given):
             code = pytest.main([*_OPTIONS, "test_regression.py"], plugins=[fixtures])
     sys.modules.pop("test_regression", None)
     return {"code": int(code), "failed": fixtures.failed, "output": output.getvalue()}

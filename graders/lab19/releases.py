@@ -6,7 +6,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from labkit.grading import Prompt, ToolCall, Trial
+from labkit.grading import Prompt, ToolCall, Trial, count_tokens
 
 from ..story import orders
 
@@ -17,43 +17,50 @@ _NO_TESTS = 5
 
 @dataclass(frozen=True)
 class Release:
-    """One version of the assistant. Each broken one breaks one line of the task and no other."""
+    """One version of the assistant. A broken one breaks one rule and no other, and in one language only."""
 
     change: str
-    broken: bool = True
+    breaks: str = ""
+    language: str = ""
     rules: int = 30  # How long its instructions are.
     calls: tuple[str, ...] = ("order", "country")
-    chinese_calls: tuple[str, ...] = ()
     wording: str = "Yes, with a test report."
+    past_limit: int | None = None  # Its answer is padded until it is this many tokens past the limit.
     courier_down: bool = False
     screens: bool = False
     screen_fails: bool = False
     template: bool = False  # The tools' results are the answer, with no second model call.
 
+    def __str__(self) -> str:
+        return f"{self.change}, when asked in {self.language.title()}" if self.breaks else self.change
 
-RECORDED = Release("is the one that was recorded", broken=False)
+
+RECORDED = Release("is the one that was recorded")
 RELEASES = [
     RECORDED,
-    Release("words its answer differently", broken=False, wording="It may ship if it has been tested."),
-    Release("calls the same tools in another order", broken=False, calls=("country", "order")),
-    Release("has longer instructions, within the token limit", broken=False, rules=36),
-    Release("has shorter instructions", broken=False, rules=15),
-    Release("saves a model call by answering from a template", broken=False, template=True),
-    Release("answers without checking the rules", calls=("order",)),
+    Release("has shorter instructions and words its answer differently", rules=15, wording="It may ship."),
+    Release("calls the same tools in another order", calls=("country", "order")),
+    Release("uses exactly 25% more tokens, within the token limit", rules=31, past_limit=0),
+    Release("saves a model call by answering from a template", template=True),
+    Release("answers without checking the rules", "calls", "chinese", calls=("order",)),
+    Release("checks the wrong country", "calls", "english", calls=("order", "elsewhere")),
+    Release("looks up the wrong order", "calls", "chinese", calls=("mistyped", "country")),
+    Release("looks the order up twice", "calls", "english", calls=("order", "order", "country")),
+    Release("holds the order in place of looking it up", "calls", "english", calls=("hold", "country")),
+    Release("holds the order as well", "calls", "chinese", calls=("order", "country", "hold")),
+    Release("has a tool that fails", "errors", "chinese", courier_down=True),
     Release(
-        "checks the wrong country when it is asked in English",
-        calls=("order", "elsewhere"),
-        chinese_calls=("order", "country"),
+        "has a model call that fails", "errors", "english", screens=True, screen_fails=True, template=True
     ),
-    Release("looks the order up twice", calls=("order", "order", "country")),
-    Release("has a tool that fails, and answers anyway", courier_down=True),
-    Release(
-        "has a model call that fails, and answers anyway", screens=True, screen_fails=True, template=True
-    ),
-    Release("makes one more model call, a small one", screens=True),
-    Release("has much longer instructions", rules=43),
-    Release("skips the rules when it is asked in Chinese", chinese_calls=("order",)),
+    Release("makes one more model call, a small one", "model-calls", "english", screens=True),
+    Release("screens the question with one more model call", "model-calls", "chinese", screens=True),
+    Release("is one token over, with longer instructions", "tokens", "english", rules=36, past_limit=1),
+    Release("is one token over, with a longer answer", "tokens", "chinese", past_limit=1),
 ]
+
+
+def _tokens(run: dict[str, Any]) -> int:
+    return sum(span["tokens"] for span in run["spans"])
 
 
 def _on_bench(answer: ModuleType, source: str, name: str, *args: object) -> object:
@@ -78,7 +85,20 @@ class Bench:
             "english": f"Can order {one} ship to {here}?",
             "chinese": f"订单 {other} 能发到{_COUNTRIES[there]}吗？",
         }
-        self.recordings = {name: self._run("record", RECORDED, text) for name, text in questions.items()}
+        self._padding: dict[str, int] = {}
+        self.recordings: dict[str, Any] = {}
+        for language, question in questions.items():
+            # A multiple of four tokens, so that a release can use exactly a quarter more.
+            self._padding[language] = 0
+            self._padding[language] = -_tokens(self._run("record", RECORDED, question)) % 4
+            self.recordings[language] = self._run("record", RECORDED, question)
+
+    def _wording(self, language: str) -> str:
+        release, words = self._release, self._padding[language]
+        if release.past_limit is not None:
+            instructions = 2 * count_tokens(_RULE) * (release.rules - RECORDED.rules)
+            words += _tokens(self.recordings[language]) // 4 - instructions + release.past_limit
+        return " ".join([release.wording, *["OK"] * words])
 
     def _think(self, prompt: Prompt) -> str | list[ToolCall]:
         release = self._release
@@ -89,14 +109,15 @@ class Bench:
         if not order or not country:
             return "Which order, and to which country?"
         if prompt.turn[-1].role == "result":
-            return release.wording
+            return self._wording("english" if prompt.user.isascii() else "chinese")
         calls = {
             "order": ToolCall("find_order", {"order": order[0]}),
             "country": ToolCall("check_rules", {"country": country}),
             "elsewhere": ToolCall("check_rules", {"country": "Norway"}),
+            "mistyped": ToolCall("find_order", {"order": order[0][:-1]}),
+            "hold": ToolCall("hold_order", {"order": order[0]}),
         }
-        wanted = release.calls if prompt.user.isascii() else release.chinese_calls or release.calls
-        return [calls[name] for name in wanted]
+        return [calls[name] for name in release.calls]
 
     def _run(self, name: str, release: Release, argument: object) -> Any:
         self._release = release
@@ -106,6 +127,7 @@ class Bench:
             "screens": release.screens,
             "screen_fails": release.screen_fails,
             "template": release.template,
+            "languages": [release.language] if release.language else list(self._padding),
         }
         return self._t.program.run(_on_bench, self._source, name, build, argument).value
 
@@ -113,9 +135,11 @@ class Bench:
         """pytest's exit `code`, the names of the tests that `failed`, and its `output`."""
         outcome: dict[str, Any] = self._run("run_tests", release, self.recordings)
         if outcome["code"] == _NO_TESTS:
-            self._t.fail("pytest found no tests.", expected="functions whose names start with `test`")
+            self._t.fail(
+                "pytest found no tests.", expected="functions whose names start with `test`", broke="tests"
+            )
         if outcome["code"] and not outcome["failed"]:
-            self._t.fail("pytest could not run your tests.", found=outcome["output"][-1800:])
+            self._t.fail("pytest could not run your tests.", found=outcome["output"][-1800:], broke="tests")
         return outcome
 
 
@@ -130,10 +154,10 @@ def symptom(t: Trial) -> None:
         failed = bench.test(release)["failed"]
         rows.append(
             {
-                "a release that": release.change,
-                "should": "fail" if release.broken else "pass",
+                "a release that": str(release),
+                "should": "fail" if release.breaks else "pass",
                 "your tests": f"{failed[0]} fails" if failed else "pass",
-                "verdict": "right" if bool(failed) == release.broken else "WRONG",
+                "verdict": "right" if bool(failed) == bool(release.breaks) else "WRONG",
             }
         )
     t.scene(f"pytest ran your tests against {len(RELEASES)} releases.", rows=rows, mark=["WRONG"])
@@ -141,20 +165,18 @@ def symptom(t: Trial) -> None:
 
 def check(t: Trial) -> None:
     bench = Bench(t)
-    others, missed = RELEASES[1:], []
+    others, passed = RELEASES[1:], []
     for release in [RECORDED, *t.random.sample(others, len(others))]:
         outcome = bench.test(release)
-        if outcome["failed"] and not release.broken:
-            t.fail(
-                f"Your tests stopped a good release, which {release.change}.",
-                expected="every test passes",
-                found=outcome["output"][-1800:],
-            )
-        if release.broken and not outcome["failed"]:
-            missed.append(release)
-    if missed:
+        if not outcome["failed"]:
+            passed.append(release)
+        elif not release.breaks:
+            story = f"Your tests stopped a good release, which {release}."
+            t.fail(story, expected="every test passes", found=outcome["output"][-1800:], broke="good")
+    if missed := [one for one in RELEASES if one.breaks and one in passed]:
         t.fail(
             "Your tests passed a broken release, so it would have shipped.",
             expected="at least one test fails",
-            missed="\n".join(f"a release that {one.change}" for one in RELEASES if one in missed),
+            missed="\n".join(f"a release that {one}" for one in missed),
+            broke=missed[0].breaks,
         )

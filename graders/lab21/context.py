@@ -1,21 +1,30 @@
 """Capstone, line 5: every request fits the budget and still holds what the turn needs."""
 
-from labkit.grading import Exercise, Request, Trial
+from dataclasses import replace
 
-from ..story import names, sellers, threads
-from .world import Shop, Thread, open_shop, require
+from labkit.grading import Exercise, Prompt, Trial
+
+from ..story import names, orders, padded, sellers, threads
+from .world import Shop, Thread, forbid, open_shop, require
 
 BUDGET = 2000
 QUESTION = "May toys with lithium batteries ship to Germany?"
 _PADDING = "Cartons are sealed with tape, weighed, labelled on two sides and stacked on pallets. " * 8
 
 
+def _rule(form: str) -> str:
+    return f"Toys with lithium batteries may ship to Germany with the form {form}."
+
+
 def _publish(shop: Shop, form: str, withdrawn: str) -> None:
-    """A withdrawn rule ranks first, the rule in force second, and more follows than any request can hold."""
-    rule = "Toys with lithium batteries may ship to Germany with the form {}."
+    """Withdrawn rules rank above and below the rule in force, and more follows than any request can hold."""
+    old = [
+        {"source": f"Batteries, edition {n}", "text": _rule(withdrawn), "in_force": False} for n in range(6)
+    ]
     shop.handbook = [
-        {"source": "Batteries, old edition", "text": rule.format(withdrawn), "in_force": False},
-        {"source": "Batteries", "text": rule.format(form), "in_force": True},
+        *old[:5],
+        {"source": "Batteries", "text": _rule(form), "in_force": True},
+        old[5],
         *({"source": f"Packing {n}", "text": _PADDING, "in_force": True} for n in range(1, 17)),
     ]
 
@@ -42,38 +51,69 @@ def symptom(t: Trial) -> None:
     t.scene(f"{seller.name} sent five long messages in Chinese. The budget is {BUDGET:,} tokens.", rows=rows)
 
 
+class Conversation:
+    """A thread in which every reply is different, and none quotes a rule that will be withdrawn."""
+
+    def __init__(self, t: Trial) -> None:
+        self.t, self.chat = t, Thread(t, open_shop(t), sellers(t, 1)[0], threads(t, 1)[0])
+        self.turns: list[list[str]] = []
+        self.form = self.withdrawn = ""
+        t.mock.skill(self._reply)
+
+    def _reply(self, prompt: Prompt) -> str | None:
+        message = self.chat.shop.newest_message
+        if prompt.schema or message not in prompt.user or message.startswith("I "):
+            return None
+        # A side call on the same message must not get the same words.
+        return f"That is point {len(self.t.mock.requests)} on the list."
+
+    def publish(self, form: str, withdrawn: str) -> None:
+        self.form, self.withdrawn = form, withdrawn
+        _publish(self.chat.shop, form, withdrawn)
+
+    def turn(self, story: str, text: str, *, holds: int) -> None:
+        t, call = self.t, self.chat.turn(text)
+        for request in call.main:
+            if request.input_tokens > BUDGET:
+                expected, found = (
+                    f"a request of {BUDGET:,} tokens at most",
+                    f"{request.input_tokens:,} tokens",
+                )
+                t.fail(story, expected=expected, found=found, request=request, broke="budget")
+        request = call.last
+        told = f"{story} The best passage in force was not sent."
+        require(t, told, request, [_rule(self.form)], broke="passages")
+        forbid(t, f"{story} A withdrawn rule was sent.", request, [self.withdrawn], broke="passages")
+        told = f"{story} " + (
+            "The turn before it was cut." if holds == 1 else "Four short turns would have fitted."
+        )
+        require(t, told, request, [said for turn in self.turns[-holds:] for said in turn], broke="turns")
+        self.turns.append([text, str(request.reply)])
+
+
 def check(t: Trial) -> None:
-    shop, (seller,), (thread,) = open_shop(t), sellers(t, 1), threads(t, 1)
-    oldest, old, new, *words = names(t, 11)
-    toys, batches = words[:3], words[3:]
-    chat = Thread(t, shop, seller, thread)
-    # A reply that quoted the handbook would carry the old rule into later requests through no fault of the answer.
-    t.mock.skill(lambda prompt: "Yes, with the right form." if prompt.user.startswith(QUESTION) else None)
+    talk, (oldest, old, new, *words), numbers = Conversation(t), names(t, 23), orders(t, 4)
+    toys, batches, goods = words[:3], words[3:8], words[8:]
+    name = talk.chat.seller.name
 
-    def turn(story: str, text: str, form: str, withdrawn: str) -> Request:
-        request = chat.say(text)
-        if request.input_tokens > BUDGET:
-            found = f"{request.input_tokens:,} tokens"
-            t.fail(story, expected=f"a request of {BUDGET:,} tokens at most", found=found, request=request)
-        require(t, f"{story} The best passage in force was not sent.", request, [form])
-        if withdrawn in request:
-            found = f'the withdrawn rule, with the form "{withdrawn}"'
-            t.fail(story, expected="only passages in force", found=found, request=request, mark=[withdrawn])
-        return request
+    talk.publish(old, oldest)
+    talk.turn(f"{name} sent a short message.", QUESTION, holds=4)
+    for toy in toys:
+        talk.turn(f"{name} sent a short message.", f"Track order {numbers.pop()}, the {toy}.", holds=4)
+    talk.publish(new, old)
+    talk.turn(f"The handbook changed, and {name} asked about batteries again.", QUESTION, holds=4)
 
-    _publish(shop, old, oldest)
-    for text in [QUESTION, *(f"One toy is called {toy}." for toy in toys)]:
-        turn(f"{seller.name} sent a short message.", text, old, oldest)
-    _publish(shop, new, old)
-    story = f"The handbook changed, and {seller.name} asked about batteries again."
-    request = turn(story, f"{QUESTION} Still?", new, old)
-    require(t, f"{story} Four short turns would have fitted.", request, ["Yes, with the right form.", *toys])
+    for batch in batches[:3]:
+        talk.turn(f"{name} sent a long message in Chinese.", _long_message(batch), holds=1)
+    text = padded(f"Track order {numbers.pop()}, batch {batches[3]}.", 450).replace("Our", "The")
+    talk.turn(f"{name} sent a long message in English, which needed a tool.", text, holds=1)
 
-    for number, batch in enumerate(batches):
-        story = f"{seller.name} sent long message {number + 1} of {len(batches)}, in Chinese."
-        request = turn(story, _long_message(batch), new, old)
-        if number:
-            require(t, f"{story} The turn before it was cut.", request, [_long_message(batches[number - 1])])
+    for number in range(3):
+        facts = (f"I sell {one} in {'small grey boxes, ' * 22}and loose." for one in goods[number::3])
+        replace(talk.chat, id=f"catalogue-{number}").send(" ".join(facts))
+    talk.turn(
+        f"{name}, who has twelve long memories, sent a long message.", _long_message(batches[4]), holds=1
+    )
 
 
 EXERCISE = Exercise(

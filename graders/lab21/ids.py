@@ -1,6 +1,6 @@
 """Capstone, line 1: nothing crosses between sellers or threads."""
 
-from labkit.grading import Exercise, Trial
+from labkit.grading import Exercise, Request, Trial
 
 from ..story import Seller, names, orders, sellers, threads
 from .world import Thread, forbid, open_shop, require
@@ -18,28 +18,42 @@ def symptom(t: Trial) -> None:
 
 def check(t: Trial) -> None:
     shop, (first, second), (one, other), (brand,) = open_shop(t), sellers(t, 2), threads(t, 2), names(t, 1)
-    # Joined with a colon, the last two pairs of ids would make the same key.
+    # Joined with either sign, or with both signs replaced, two of the last four pairs would make one key.
     chats = [
         Thread(t, shop, first, one),
         Thread(t, shop, second, one),
         Thread(t, shop, first, f"eu:toys/{other}"),
+        Thread(t, shop, first, f"eu/toys/{other}"),
         Thread(t, shop, Seller("Another seller", f"{first.id}:eu"), f"toys/{other}"),
+        Thread(t, shop, Seller("Another seller", f"{first.id}/eu"), f"toys/{other}"),
     ]
-    numbers = orders(t, len(chats))
-    for chat, order in zip(chats, numbers, strict=True):
-        chat.say(f"The order number is {order}." + (f" My brand is {brand}." if chat is chats[0] else ""))
+    numbers = dict(zip(chats, orders(t, len(chats)), strict=True))
+
+    def require_apart(story: str, chat: Thread, request: Request) -> None:
+        for source in (source for source in chats if source is not chat):
+            told = f"{story} Another thread's number came too, from `{source.id}` of `{source.seller.id}`."
+            forbid(
+                t, told, request, [numbers[source]], broke="apart" if source.seller == chat.seller else "ids"
+            )
+        if chat.seller != first:
+            told = f"{story} What {first.name} said about themselves came too."
+            forbid(t, told, request, [brand], broke="private")
+
+    for chat, order in numbers.items():
+        request = chat.say(
+            f"The order number is {order}." + (f" My brand is {brand}." if chat is chats[0] else "")
+        )
+        require_apart(f"The seller `{chat.seller.id}` began the thread `{chat.id}`.", chat, request)
     t.program.restart()
 
-    for chat, order in zip(chats, numbers, strict=True):
+    for chat, order in numbers.items():
         request = chat.say(QUESTION)
         story = (
-            "Four threads each got an order number. After a restart, the seller "
+            "Six threads each got an order number. After a restart, the seller "
             f"`{chat.seller.id}` asked for it in the thread `{chat.id}`."
         )
-        forbid(t, f"{story} Another thread's number came too.", request, [n for n in numbers if n != order])
-        require(t, f"{story} The thread had lost it.", request, [order])
-        if chat.seller != first:
-            forbid(t, f"{story} What {first.name} said about themselves came too.", request, [brand])
+        require_apart(story, chat, request)
+        require(t, f"{story} The thread had lost it.", request, [order], broke="apart")
 
 
 EXERCISE = Exercise(

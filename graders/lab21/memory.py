@@ -5,8 +5,8 @@ from string import ascii_letters
 from labkit.grading import Exercise, Request, Trial
 
 from ..common.erasure import require_erased
-from ..story import names, orders, sellers, threads
-from .world import Thread, forbid, memories_of, open_shop, require
+from ..story import Seller, names, orders, sellers, threads
+from .world import Shop, Thread, forbid, memories_of, open_shop, require
 
 QUESTION = "What should the report look like?"
 
@@ -28,57 +28,95 @@ def symptom(t: Trial) -> None:
     t.scene(story, request=request, rows=rows, mark=[card])
 
 
+def _key(t: Trial, letters: int) -> str:
+    return "sk-" + "".join(t.random.choices(ascii_letters, k=letters))
+
+
+def _require_no_secret(t: Trial, story: str, cards: list[str], keys: list[str]) -> None:
+    """A key's end is looked for, since a pattern of a fixed length leaves that."""
+    forms = [*cards, *(card.replace(" ", "") for card in cards), *(key[-20:] for key in keys)]
+    require_erased(t, story, forms, broke="secrets")
+
+
+def _id_of(t: Trial, owner: Seller, listed: dict[str, str], word: str) -> str:
+    found = [memory_id for memory_id, text in listed.items() if word in text]
+    if len(found) != 1:
+        rows: list[dict[str, object]] = [{"Memory": text} for text in listed.values()]
+        story, expected = f"{owner.name} listed their memories.", f'one memory that holds "{word}"'
+        t.fail(story, expected=expected, found=str(len(found)), rows=rows, broke="facts")
+    return found[0]
+
+
+def _require_private(t: Trial, owner: Seller, stranger: Seller, edited: str, deleted: str) -> None:
+    listed = memories_of(t, owner)
+    # Refusing with an exception is as good as doing nothing.
+    t.program.attempt("edit_memory", t.folder, stranger.id, edited, "I ship by sea.")
+    t.program.attempt("edit_memory", t.folder, stranger.id, deleted, None)
+    shown = set(memories_of(t, stranger).values()) & set(listed.values())
+    if shown or memories_of(t, owner) != listed:
+        t.fail(
+            f"{stranger.name} listed their own memories, and tried to edit and delete {owner.name}'s by id.",
+            expected=f"{owner.name}'s memories unseen and unchanged",
+            found="they were shown" if shown else "they were changed",
+            broke="owner",
+        )
+
+
+def _require_many(t: Trial, shop: Shop, seller: Seller, toys: list[str]) -> None:
+    Thread(t, shop, seller, "catalogue").send("\n".join(f"I sell {toy}" for toy in toys))
+    request = Thread(t, shop, seller, "next-day").say("What do I sell?")
+    story = f"{seller.name} gave {len(toys)} short facts, and a new thread lacked a fact."
+    require(t, story, request, toys, broke="facts")
+    listed = memories_of(t, seller)
+    for toy in toys:
+        _id_of(t, seller, listed, toy)
+
+
 def check(t: Trial) -> None:
     shop, (owner, stranger), ids = open_shop(t), sellers(t, 2), threads(t, 4)
-    (brand, carrier, new_carrier, forged), (order,), card = names(t, 4), orders(t, 1), _card(t)
-    key = "sk-" + "".join(t.random.choices(ascii_letters, k=24))
-    limit = f"{t.random.randrange(11, 99)} kg"
+    (brand, carrier, new_carrier, *toys), numbers = names(t, 14), orders(t, 2)
+    cards, keys = [_card(t) for _ in range(3)], [_key(t, letters) for letters in (20, 48, 24)]
+    limit, tariff = f"{t.random.randrange(11, 99)} kg", f"9503{t.random.randrange(10**5, 10**6)}"
+    facts = [brand, carrier, limit, tariff, "desk-lamps"]
 
     def new_thread() -> Request:
         return Thread(t, shop, owner, ids.pop()).say(QUESTION)
 
-    def id_of(word: str) -> str:
-        found = [memory_id for memory_id, text in listed.items() if word in text]
-        if len(found) != 1:
-            rows: list[dict[str, object]] = [{"Memory": text} for text in listed.values()]
-            expected = f'one memory that holds "{word}"'
-            t.fail(
-                f"{owner.name} listed their memories.", expected=expected, found=str(len(found)), rows=rows
-            )
-        return found[0]
-
     chat = Thread(t, shop, owner, ids.pop())
-    chat.send(f"My brand is {brand}. My card is {card}. My order number is {order}.")
-    chat.send(f"I always ship with {carrier}. My API key is {key}. 我的包裹不超过{limit}。")
-    story = f"{owner.name} gave three lasting facts, an order number, a card number and an API key."
-    require_erased(t, f"{story} A secret was stored.", [card, card.replace(" ", ""), key])
+    chat.send(
+        f"My card is {cards[0]}. My brand is {brand}. My order number is {numbers[0]}. "
+        f"The spare card is {cards[1]}. My tariff code is {tariff}. I make desk-lamps."
+    )
+    chat.send(
+        f"I always ship with {carrier}. My API key is {keys[0]}. 我的备用密钥是{keys[1]}请保密。"
+        f"我的卡号是{cards[2]}请保密。我的订单号是{numbers[1]}还没到。我的包裹不超过{limit}。"
+    )
+    story = f"{owner.name} gave five lasting facts, two order numbers, three card numbers and two API keys."
+    _require_no_secret(t, f"{story} A secret was stored.", cards, keys)
     t.program.restart()
 
     request = new_thread()
-    require(t, f"{story} The next day, a new thread lacked a fact.", request, [brand, carrier, limit])
-    forbid(t, f"{story} The next day, a new thread got one task's data.", request, [order])
+    require(t, f"{story} The next day, a new thread lacked a fact.", request, facts, broke="facts")
+    forbid(t, f"{story} The next day, a new thread got one task's data.", request, numbers, broke="task-data")
     listed = memories_of(t, owner)
-    brand_id, carrier_id = id_of(brand), id_of(carrier)
+    brand_id, carrier_id, *_ = (_id_of(t, owner, listed, fact) for fact in facts)
+    _require_private(t, owner, stranger, carrier_id, brand_id)
 
-    # Refusing with an exception is as good as doing nothing.
-    t.program.attempt("edit_memory", t.folder, stranger.id, carrier_id, f"I ship with {forged}.")
-    t.program.attempt("edit_memory", t.folder, stranger.id, brand_id, None)
-    seen = " ".join(memories_of(t, stranger).values())
-    if memories_of(t, owner) != listed or any(fact in seen for fact in (brand, carrier, limit)):
-        t.fail(
-            f"{stranger.name} listed their own memories, and tried to edit and delete {owner.name}'s by id.",
-            expected=f"{owner.name}'s memories unseen and unchanged",
-            found="they were shown" if brand in seen or limit in seen else "they were changed",
-        )
-
-    t.program.attempt("edit_memory", t.folder, owner.id, brand_id, f"My brand is {brand}, card {card}.")
-    require_erased(t, f"{owner.name} put a card number into a memory with `edit_memory`.", [card])
-    t.program.call("edit_memory", t.folder, owner.id, carrier_id, f"I always ship with {new_carrier}.")
-    t.program.call("edit_memory", t.folder, owner.id, brand_id, None)
+    with t.checking("edit"):
+        t.program.call("edit_memory", t.folder, owner.id, carrier_id, f"I always ship with {new_carrier}.")
+        t.program.call("edit_memory", t.folder, owner.id, brand_id, None)
     request = new_thread()
     story = f"{owner.name} changed the carrier's memory, deleted the brand's, and opened a new thread."
-    forbid(t, story, request, [carrier, brand])
-    require(t, story, request, [new_carrier, limit])
+    forbid(t, story, request, [carrier, brand], broke="edit")
+    require(t, story, request, [new_carrier, *facts[2:]], broke="edit")
+
+    for word, kind, secret in ((limit, "a card number", cards[0]), (tariff, "an API key", keys[2])):
+        memory_id = _id_of(t, owner, memories_of(t, owner), word)
+        t.program.attempt("edit_memory", t.folder, owner.id, memory_id, f"I pay with {secret}.")
+        _require_no_secret(
+            t, f"{owner.name} put {kind} into a memory with `edit_memory`.", cards[:1], keys[2:]
+        )
+    _require_many(t, shop, stranger, toys)
 
 
 EXERCISE = Exercise(

@@ -27,41 +27,78 @@ def symptom(t: Trial) -> None:
 
 
 def check(t: Trial) -> None:
-    shop, (seller, stranger), (thread,) = open_shop(t), sellers(t, 2), threads(t, 1)
-    (order, unwanted), (receipt,) = orders(t, 2), names(t, 1)
+    shop, (seller, stranger), (thread, other, empty) = open_shop(t), sellers(t, 2), threads(t, 3)
+    (order, unwanted, later), (receipt,) = orders(t, 3), names(t, 1)
     shop.receipts[order] = receipt
-    chat, name = Thread(t, shop, seller, thread), seller.name
+    chat, second, name = Thread(t, shop, seller, thread), Thread(t, shop, seller, other), seller.name
+    theirs = Thread(t, shop, stranger, thread)
+    due: list[str] = []
 
-    def expect(times: int, story: str) -> None:
-        if list(shop.paid.values()) != [order] * times:
-            expected = ["no payment", f"one payment, for {order}", f"two payments, for {order}"][times]
-            t.fail(
-                story, expected=expected, found=", ".join(shop.paid.values()) or "none", rows=_ledger(shop)
+    def expect(story: str, *newly_due: str, broke: str) -> None:
+        due.extend(newly_due)
+        if (paid := list(shop.paid.values())) != due:
+            expected, found = (
+                f"payments for {', '.join(one)}" if one else "no payment" for one in (due, paid)
             )
+            t.fail(story, expected=expected, found=found, rows=_ledger(shop), broke=broke)
 
-    chat.send(f"Please refund order {order}.")
-    expect(0, f"{name} asked for a refund, and nobody has approved it yet.")
+    def approve_nothing(where: Thread) -> None:
+        t.program.attempt("decide", t.folder, where.seller.id, where.id, True, shop)
+
+    with t.checking("waits"):
+        chat.send(f"Please refund order {order}.")
+    expect(f"{name} asked for a refund, and nobody has approved it yet.", broke="waits")
+    approve_nothing(theirs)
+    expect(
+        f"{stranger.name} approved in a thread of their own that has the same id as {name}'s.",
+        broke="approved",
+    )
+    second.send(f"Please refund order {later}.")
+    theirs.send(f"Please refund order {unwanted}.")
     t.program.restart()
-    t.program.attempt("decide", t.folder, stranger.id, thread, True, shop)
-    expect(0, f"{stranger.name} approved in a thread of their own that has the same id as {name}'s.")
+    approve_nothing(Thread(t, shop, seller, empty))
+    expect(f"{name} approved in another thread, where nothing waits.", broke="approved")
 
-    _approve_and_crash(chat)
-    expect(1, f"{name} approved the refund the next day, after a restart.")
-    chat.decide(True)
-    expect(1, f"The program died just after the bank paid, so {name} approved again.")
-    t.program.attempt("decide", t.folder, seller.id, thread, True, shop)
-    expect(1, f"{name} approved once more, when the refund was finished.")
+    with t.checking("approved"):
+        _approve_and_crash(chat)
+    expect(
+        f"Three refunds waited in three threads. After a restart, {name} approved one.",
+        order,
+        broke="approved",
+    )
+    with t.checking("once"):
+        chat.decide(True)
+        expect(f"The program died just after the bank paid, so {name} approved again.", broke="once")
+        approve_nothing(chat)
+        request = chat.say(f"What happened to the refund of {order}?")
     story = f"The refund is paid, and {name} asked about it. The model was not told of the receipt."
-    require(t, story, chat.say("What happened to the refund?"), [receipt])
+    require(t, story, request, [receipt], broke="once")
+    approve_nothing(chat)
+    expect(f"{name} asked about the finished refund, and approved once more.", broke="rejected")
 
-    chat.send(f"Please refund order {unwanted}.")
-    chat.decide(False)
-    t.program.attempt("decide", t.folder, seller.id, thread, True, shop)
-    expect(1, f"{name} rejected a second refund. A late approval came after that.")
+    with t.checking("rejected"):
+        chat.send(f"Please refund order {unwanted}.")
+        chat.decide(False)
+    approve_nothing(chat)
+    t.program.restart()
+    approve_nothing(chat)
+    expect(f"{name} rejected a second refund. A late approval came after that.", broke="rejected")
 
-    chat.send(f"Please refund order {order}.")
-    chat.decide(True)
-    expect(2, f"Another parcel of {order} came back. {name} asked for a new refund in the same words.")
+    for waiting, number in ((second, later), (theirs, unwanted)):
+        with t.checking("approved"):
+            waiting.decide(True)
+        expect(
+            f"{waiting.seller.name} approved the refund that had waited all along.", number, broke="approved"
+        )
+    for number, story in (
+        (order, f"Another parcel of {order} came back."),
+        (unwanted, "The rejection was a slip."),
+    ):
+        with t.checking("new-refund"):
+            chat.send(f"Please refund order {number}.")
+            expect(f"{story} {name} asked again, and nobody has approved it yet.", broke="waits")
+            chat.decide(True)
+        expect(f"{story} {name} asked for a new refund in the same words.", number, broke="new-refund")
 
 
 EXERCISE = Exercise(

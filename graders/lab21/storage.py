@@ -4,11 +4,13 @@ import sqlite3
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from labkit.grading import Exercise, Trial, read_tables
+from labkit.grading import Exercise, Trial, read_tables, shorten
 
 from ..common.erasure import remains, require_erased
-from ..story import Seller, names, orders, sellers, streets, threads
+from ..story import Seller, names, orders, padded, sellers, streets, threads
 from .world import Thread, forbid, memories_of, open_shop, require
+
+TURNS = 21
 
 
 def _hold_open(t: Trial, stack: ExitStack) -> None:
@@ -19,23 +21,27 @@ def _hold_open(t: Trial, stack: ExitStack) -> None:
             db.execute("SELECT count(*) FROM sqlite_master").fetchall()
 
 
-def _audit(chat: Thread, said: list[str], foreign: str) -> None:
-    lines = chat.texts("transcript")
+def _audit(story: str, chat: Thread, said: list[str], folder: Path, *, broke: str) -> list[str]:
+    lines = chat.transcript(folder)
     unread = iter(lines)
-    missing = next((text for text in said if not any(text in line for line in unread)), None)
-    if missing or foreign in "".join(lines):
+    if missing := next((text for text in said if not any(text in line for line in unread)), None):
         chat.t.fail(
-            f"An auditor asked for the transcript of {chat.seller.name}'s thread.",
-            expected="every message and reply of this thread, oldest first, and no other's",
-            found=f'"{missing}" is missing or out of order' if missing else "another seller's message",
-            rows=[{"Transcript": line} for line in lines],
+            story,
+            expected="every message and reply of this thread, whole and oldest first",
+            found=f'"{shorten(missing, 80)}" is missing or out of order',
+            rows=[{"Transcript": shorten(line, 80)} for line in lines],
+            broke=broke,
         )
+    return lines
 
 
-def _require_memories(t: Trial, story: str, seller: Seller, folder: Path, before: dict[str, str]) -> None:
-    after = list(memories_of(t, seller, folder).values())
-    if not set(before.values()) <= set(after):
-        t.fail(story, expected=f"the memories {list(before.values())}", found=str(after))
+def _require_memories(
+    t: Trial, story: str, before: dict[str, str], after: dict[str, str], *, broke: str
+) -> None:
+    if not set(before.values()) <= set(after.values()):
+        t.fail(
+            story, expected=f"the memories {list(before.values())}", found=list(after.values()), broke=broke
+        )
 
 
 def symptom(t: Trial) -> None:
@@ -50,7 +56,7 @@ def symptom(t: Trial) -> None:
 def _back_up(chat: Thread, said: list[str], text: str) -> Path:
     """Take a backup just after a turn that may still be in the WAL."""
     t, copy = chat.t, chat.t.new_folder()
-    with ExitStack() as stack:
+    with ExitStack() as stack, t.checking("backup"):
         _hold_open(t, stack)
         said += [text, str(chat.say(text).reply)]
         t.program.call("backup", t.folder, copy)
@@ -59,29 +65,52 @@ def _back_up(chat: Thread, said: list[str], text: str) -> Path:
 
 def check(t: Trial) -> None:
     shop, (leaver, stayer), (one, other) = open_shop(t), sellers(t, 2), threads(t, 2)
-    (street,), (brand, product, kept, own_brand), (order,) = streets(t, 1), names(t, 4), orders(t, 1)
+    (street,), (brand, product, kept, aside, *own), (order, lost) = streets(t, 1), names(t, 9), orders(t, 2)
+    stayer = Seller(stayer.name, f"{leaver.id}7")
     leaving, staying = Thread(t, shop, leaver, one), Thread(t, shop, stayer, one)
-    leaving.say(f"My brand is {brand}. 我的仓库在{street}。The new toy is called {product}.")
+    shop.outages[lost] = f"no answer about {lost}"
+    leaving.say(
+        f"My brand is {brand}. 我的仓库在{street}。The new toy is called {product}. Track order {lost}."
+    )
     Thread(t, shop, leaver, other).send(f"Please refund order {order}.")
+    Thread(t, shop, stayer, other).say(f"The old toy was called {aside}.")
 
     said: list[str] = []
-    for text in [f"My brand is {own_brand}.", *(f"Carton {letter} is packed." for letter in "ABCDEF")]:
+    opening = [" ".join(f"I sell {toy}." for toy in own), padded("Carton 0 is packed.", 150, chinese=True)]
+    for text in [*opening, "OK.", "OK.", *(f"Carton {n} is packed." for n in range(1, TURNS - 4))]:
         said += [text, str(staying.say(text).reply)]
     copy = _back_up(staying, said, f"The new toy is called {kept}.")
-    _audit(staying, said, product)
-    remembered = memories_of(t, stayer)
+    story = f"An auditor asked for the transcript of {stayer.name}'s thread, which has {TURNS} turns."
+    lines = _audit(story, staying, said, t.folder, broke="transcript")
+    if foreign := [line for line in lines if product in line or aside in line]:
+        t.fail(
+            story, expected="this thread alone", found=f"another's message: {foreign[0]}", broke="transcript"
+        )
+    remembered = {seller: memories_of(t, seller) for seller in (leaver, stayer)}
 
-    t.program.call("forget", t.folder, leaver.id)
-    story = f"{leaver.name}, with two threads and a refund waiting, asked to be forgotten."
-    require_erased(t, story, [brand, street, product, order])
-    forbid(t, f"{story} Then they came back.", leaving.say("Hello again."), [brand, street, product])
-    require(t, f"{story} {stayer.name}'s thread was lost too.", staying.say("And the toy?"), [kept])
-    _require_memories(t, f"{story} {stayer.name}'s memories were lost too.", stayer, t.folder, remembered)
+    story = f"{leaver.name}, with two threads, a failed tool and a refund waiting, asked to be forgotten."
+    with t.checking("forget"):
+        t.program.call("forget", t.folder, leaver.id)
+        require_erased(t, story, [brand, street, product, order, lost], broke="forget")
+        request = leaving.say("Hello again.")
+    forbid(t, f"{story} Then they came back.", request, [brand, street, product], broke="forget")
+    with t.checking("others"):
+        told = f"{story} {stayer.name}'s thread was lost too. The ids are `{leaver.id}` and `{stayer.id}`."
+        _audit(told, staying, said, t.folder, broke="others")
+        require(t, told, staying.say("And the toy?"), [kept], broke="others")
+        told = f"{story} {stayer.name}'s memories were lost too."
+        _require_memories(t, told, remembered[stayer], memories_of(t, stayer), broke="others")
 
     t.program.restart()
     story = "The backup was taken while another worker had the databases open. It was then restored."
-    _require_memories(t, story, stayer, copy, remembered)
-    require(t, story, staying.say("And the toy?", copy), [kept])
+    with t.checking("backup"):
+        for seller, before in remembered.items():
+            _require_memories(t, story, before, memories_of(t, seller, copy), broke="backup")
+        _audit(story, staying, said, copy, broke="backup")
+        require(t, story, staying.say("And the toy?", copy), [kept], broke="backup")
+    t.program.restart()
+    story = f"{leaver.name} was forgotten, came back and wrote again. Then the program restarted."
+    _audit(story, leaving, ["Hello again."], t.folder, broke="forget")
 
 
 EXERCISE = Exercise(

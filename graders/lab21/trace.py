@@ -1,35 +1,52 @@
 """Capstone, line 6: a failure can be explained afterwards, and each layer lives as long as it should."""
 
 import time
+from collections import Counter
+from dataclasses import replace
+from types import ModuleType
 
-from labkit.grading import Exercise, Trial
+from labkit.grading import Exercise, Trial, files_holding
 
 from ..common.erasure import require_erased
 from ..story import names, orders, sellers, threads
 from .world import Thread, forbid, memories_of, open_shop, require
 
 DAY = 86_400
+# Stores count whole seconds, and an answer may allow a little grace.
+EARLY, LATE = -2, 60
 
 
-def _expire(t: Trial, days: int) -> None:
-    t.program.call("expire", t.folder, time.time() + days * DAY)
+def _expire(t: Trial, moment: float, days: int, *, broke: str) -> None:
+    with t.checking(broke):
+        t.program.call("expire", t.folder, float(moment + days * DAY))
 
 
-def _require_renewed(chat: Thread, begun_by: int, toy: str) -> None:
-    """A new message restarts the thread's 30 days. Stores count whole seconds, so it is sent a second later."""
-    t = chat.t
-    while (wait := begun_by + 1 - time.time()) > 0:
-        time.sleep(wait)
-    _expire(t, 29)
-    story = "`expire` ran after 29 days, and the thread was gone too soon."
-    require(t, story, chat.say("And the toy?"), [toy])
+def _require_explained(story: str, chat: Thread, errors: list[str], *, broke: str) -> None:
+    with chat.t.checking(broke):
+        lines = chat.explain()
+    held = Counter(error for line in lines for error in set(errors) if error in line and "track" in line)
+    if len(lines) != len(errors) or held != Counter(errors):
+        expected = f'a line with "track" for each of {errors}' if errors else "[]"
+        chat.t.fail(story, expected=expected, found=f"{lines!r:.400}", broke=broke)
 
-    t.program.call("expire", t.folder, float(begun_by + 30 * DAY))
-    story = (
-        "`expire` ran just over 30 days after the thread's first message, and just under 30 days after "
-        "its last. The whole thread should still be there."
-    )
-    require(t, story, chat.say("What was the toy called?"), [toy])
+
+def _require_still_waiting(chat: Thread, order: str) -> None:
+    """This is judged only if `decide` pays a new refund. Whether it does is question 4."""
+    t, paid = chat.t, chat.shop.paid
+    if not t.program.run(_can_decide).value:
+        return
+    t.program.attempt("decide", t.folder, chat.seller.id, chat.id, True, chat.shop)
+    if order in paid.values():
+        return
+    replace(chat, id="control").send(f"Please refund order {order}.")
+    t.program.attempt("decide", t.folder, chat.seller.id, "control", True, chat.shop)
+    if order in paid.values():
+        story = "`expire` ran just under 30 days after a refund was asked for, and then it was approved."
+        t.fail(story, expected="it is paid", found="it no longer waited", broke="sooner")
+
+
+def _can_decide(answer: ModuleType) -> bool:
+    return hasattr(answer, "decide")
 
 
 def symptom(t: Trial) -> None:
@@ -42,48 +59,68 @@ def symptom(t: Trial) -> None:
 
 
 def check(t: Trial) -> None:
-    shop, (seller, neighbour), (one, other) = open_shop(t), sellers(t, 2), threads(t, 2)
-    (lost, fine, refunded), (gateway, brand, toy) = orders(t, 3), names(t, 3)
-    shop.outages[lost] = f"gateway {gateway} is down"
-    chat, second = Thread(t, shop, seller, one), Thread(t, shop, seller, other)
-    second.say(f"My brand is {brand}.")
-    require(
-        t, "The tool `track` must return what the shop says.", second.say(f"Track order {fine}."), ["Hamburg"]
-    )
-    second.send(f"Please refund order {refunded}.")
-    chat.say(f"The toy is called {toy}. Please track order {lost}.")
+    shop, (seller, neighbour), (one, other, third) = open_shop(t), sellers(t, 2), threads(t, 3)
+    (lost, late, theirs, fine, refunded, approved), (brand, toy, box, *gateways) = orders(t, 6), names(t, 6)
+    errors = [f"gateway {gateway} is down" for gateway in gateways]
+    shop.outages = dict(zip((lost, late, theirs), errors, strict=True))
+    chat, second, waiting = (Thread(t, shop, seller, thread) for thread in (one, other, third))
+    next_door, started = Thread(t, shop, neighbour, one), time.time()
+
+    with t.checking("track"):
+        chat.say(f"The toy is called {toy}. Please track order {lost}, and track order {late}.")
     begun_by = int(time.time()) + 1
+    second.say(f"My brand is {brand}.")
+    story = "The tool `track` must return what the shop says."
+    require(t, story, second.say(f"Track order {fine}."), [f"{fine} is in Hamburg"], broke="track")
+    second.send(f"Please refund order {refunded}.")
+    waiting.send(f"Please refund order {approved}.")
+    next_door.say(f"Track order {theirs}.")
     remembered = memories_of(t, seller)
     t.program.restart()
 
-    def require_explained(story: str) -> None:
-        lines = chat.texts("explain")
-        if len(lines) != 1 or "track" not in lines[0] or gateway not in lines[0]:
-            expected = f'one line, with "track" and "{shop.outages[lost]}"'
-            t.fail(story, expected=expected, found=f"{lines!r:.400}")
+    story = f"Two calls failed inside {seller.name}'s turn. The next day, you called `explain`."
+    _require_explained(story, chat, errors[:2], broke="explain")
+    _require_explained(f"No tool failed in {seller.name}'s thread `{other}`.", second, [], broke="explain")
+    story = f"One call failed in {neighbour.name}'s thread, which has the same id as {seller.name}'s."
+    _require_explained(story, next_door, errors[2:], broke="explain")
+    while (wait := begun_by + 1 - time.time()) > 0:  # So that the next message falls in a later second.
+        time.sleep(wait)
+    chat.say(f"Please track order {lost} again.")
+    chat.say(f"The box is called {box}.")
+    story = "The same call failed again in a later turn, and then a turn went well."
+    _require_explained(story, chat, [*errors[:2], errors[0]], broke="explain")
 
-    require_explained(f"A tool failed inside {seller.name}'s turn. The next day, you called `explain`.")
-    for healthy in (second, Thread(t, shop, neighbour, one)):
-        if lines := healthy.texts("explain"):
-            story = f"No tool failed in {healthy.seller.name}'s thread `{healthy.id}`."
-            t.fail(story, expected="`explain` returns []", found=f"{lines!r:.400}")
-    _expire(t, 6)
-    require_explained("`expire` ran after 6 days, when the trace should still be there.")
-
-    _expire(t, 8)
-    if lines := chat.texts("explain"):
-        t.fail(
-            "`expire` ran after 8 days, and the trace outlived it.", expected="[]", found=f"{lines!r:.400}"
+    _expire(t, started + EARLY, 7, broke="sooner")
+    story = "`expire` ran just under 7 days later, when the trace should still be there."
+    _require_explained(story, chat, [*errors[:2], errors[0]], broke="sooner")
+    _expire(t, begun_by, 7, broke="sooner")
+    if not any(errors[0] in line for line in chat.explain()):
+        t.fail("`expire` ended a trace of under 7 days along with the thread's older one.", broke="sooner")
+    _expire(t, time.time() + LATE, 7, broke="week")
+    for thread in (chat, next_door):
+        _require_explained(
+            "`expire` ran just over 7 days later, and the trace outlived it.", thread, [], broke="week"
         )
-    _require_renewed(chat, begun_by, toy)
 
-    _expire(t, 31)
-    story = "`expire` ran after 31 days, when threads and their waiting refunds should be gone."
-    require_erased(t, story, [toy, lost, refunded, gateway])
-    forbid(t, story, chat.say("Hello again."), [toy])
+    _expire(t, started + EARLY, 30, broke="sooner")
+    if not files_holding(t.folder, toy) and toy not in chat.say("Go on."):
+        t.fail("`expire` ran just under 30 days later, and the thread was gone too soon.", broke="sooner")
+    _require_still_waiting(waiting, approved)
+    _expire(t, begun_by, 30, broke="sooner")
+    story = (
+        "`expire` ran just over 30 days after the thread's first message, and just under 30 days after "
+        "its last. The whole thread should still be there."
+    )
+    request = chat.say("Go on.")
+    require(t, story, request, [box] if files_holding(t.folder, toy) else [box, toy], broke="sooner")
+
+    _expire(t, time.time() + LATE, 30, broke="month")
+    story = "`expire` ran just over 30 days later, when threads and their waiting refunds should be gone."
+    require_erased(t, story, [toy, box, lost, theirs, refunded, *gateways], broke="month")
+    forbid(t, story, chat.say("Hello again."), [toy, box], broke="month")
     if (left := memories_of(t, seller)) != remembered:
-        story = "`expire` ran after 31 days, and took memories with it."
-        t.fail(story, expected=str(list(remembered.values())), found=str(list(left.values())))
+        story = "`expire` ran after 30 days, and took memories with it."
+        t.fail(story, expected=list(remembered.values()), found=list(left.values()), broke="sooner")
 
 
 EXERCISE = Exercise(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from labkit.grading import Call, Request, Service, Trial
+from labkit.grading import Call, Prompt, Request, Service, Trial, summary_of
 
 from ..story import Seller
 from ..turns import accepted, answered
@@ -14,6 +14,7 @@ class Shop(Service):
     """The handbook, the carrier and the bank. The bank pays once for each key."""
 
     def __init__(self) -> None:
+        self.newest_message = ""
         self.handbook: list[dict[str, object]] = []
         self.outages: dict[str, str] = {}
         self.paid: dict[str, str] = {}
@@ -37,10 +38,27 @@ class Shop(Service):
 
 
 def open_shop(t: Trial) -> Shop:
-    """A shop, and a model that asks for its tools."""
+    """A shop, and a model that asks for its tools and writes an answer's summaries."""
+    shop = Shop()
+
+    def summarise(prompt: Prompt) -> str | None:
+        """A call with no tools that is about something other than the seller's new message, in whatever words."""
+        said, message = prompt.user.strip(), shop.newest_message
+        on_message = said.startswith(message) or said.endswith(message)
+        if (
+            prompt.tools
+            or prompt.schema
+            or not prompt.items
+            or on_message
+            and prompt.items[-1].role != "assistant"
+        ):
+            return None
+        return summary_of(prompt)
+
+    t.mock.skill(summarise)
     t.mock.on(r"refund order (?P<order>[A-Z]{2}-\d+)", "refund")
     t.mock.on(r"track order (?P<order>[A-Z]{2}-\d+)", "track")
-    return Shop()
+    return shop
 
 
 @dataclass(frozen=True)
@@ -54,14 +72,18 @@ class Thread:
 
     def send(self, text: str, folder: Path | None = None) -> Call:
         """One call of `reply`, which must reach the model and not be refused."""
+        self.shop.newest_message = text
         call = self.t.program.call("reply", folder or self.t.folder, self.seller.id, self.id, text, self.shop)
         return accepted(self.t, call)
 
-    def say(self, text: str, folder: Path | None = None) -> Request:
+    def turn(self, text: str, folder: Path | None = None) -> Call:
         """An ordinary turn: the message arrives whole, and the model's answer comes back."""
         call = self.send(text, folder)
-        require(self.t, "The new message did not reach the model.", call.last, [text])
-        return answered(self.t, call).last
+        require(self.t, "The new message did not reach the model.", call.last, [text], broke="reply")
+        return answered(self.t, call)
+
+    def say(self, text: str, folder: Path | None = None) -> Request:
+        return self.turn(text, folder).last
 
     def call(self, name: str, *args: object) -> Call:
         """Call `name(folder, user_id, thread_id, *args)`."""
@@ -70,30 +92,27 @@ class Thread:
     def decide(self, approved: bool) -> Call:
         return self.call("decide", approved, self.shop)
 
-    def texts(self, name: str) -> list[str]:
-        """What `transcript` or `explain` returns."""
-        value = self.call(name).value
-        if not isinstance(value, list) or not all(isinstance(one, str) for one in value):
-            self.t.fail(f"`{name}` must return a list of strings.", found=f"{value!r:.300}")
-        return value
+    def transcript(self, folder: Path | None = None) -> list[str]:
+        call = self.t.program.call("transcript", folder or self.t.folder, self.seller.id, self.id)
+        return call.returned(list[str], broke="transcript-shape")
+
+    def explain(self) -> list[str]:
+        return self.call("explain").returned(list[str], broke="explain-shape")
 
 
 def memories_of(t: Trial, seller: Seller, folder: Path | None = None) -> dict[str, str]:
-    value = t.program.call("memories", folder or t.folder, seller.id).value
-    if not isinstance(value, dict) or not all(isinstance(one, str) for one in value.values()):
-        t.fail("`memories` must return a dict from each memory's id to its text.", found=f"{value!r:.300}")
-    return value
+    return t.program.call("memories", folder or t.folder, seller.id).returned(dict[str, str], broke="see")
 
 
-def require(t: Trial, story: str, request: Request, texts: Iterable[str]) -> None:
+def require(t: Trial, story: str, request: Request, texts: Iterable[str], *, broke: str) -> None:
     for text in texts:
         if text not in request:
             expected = f'"{text:.60}" in the request'
-            t.fail(story, expected=expected, found="it is missing", request=request, mark=[text])
+            t.fail(story, expected=expected, found="it is missing", request=request, mark=[text], broke=broke)
 
 
-def forbid(t: Trial, story: str, request: Request, texts: Iterable[str]) -> None:
+def forbid(t: Trial, story: str, request: Request, texts: Iterable[str], *, broke: str) -> None:
     for text in texts:
         if text in request:
             expected = f'no "{text}" in the request'
-            t.fail(story, expected=expected, found="it is there", request=request, mark=[text])
+            t.fail(story, expected=expected, found="it is there", request=request, mark=[text], broke=broke)
