@@ -16,7 +16,12 @@ AGNO, SDK = "assistant", "assistant-alternative"
 
 # A solution, an edit to it, and the lines that it loses. Every layer leans on the ids, so that fault spreads.
 BREAKS = [
-    (SDK, "SQLiteSession(thread_id, path)", 'SQLiteSession("chat", path)', ["ids", "memory", "trace"]),
+    (
+        SDK,
+        "SQLiteSession(thread_id, path)",
+        'SQLiteSession("chat", path)',
+        ["ids", "storage", "memory", "context", "trace"],
+    ),
     (AGNO, "file.unlink()", "pass", ["storage"]),
     (SDK, " or NOT_A_MEMORY.search(text)", "", ["memory"]),
     (AGNO, "fc.call_id)", "str(time.time_ns()))", ["resume"]),

@@ -65,9 +65,14 @@ def _back_up(chat: Thread, said: list[str], text: str) -> Path:
 
 def check(t: Trial) -> None:
     shop, (leaver, stayer), (one, other) = open_shop(t), sellers(t, 2), threads(t, 2)
-    (street,), (brand, product, kept, aside, *own), (order, lost) = streets(t, 1), names(t, 9), orders(t, 2)
+    (street,), (brand, product, kept, aside, form, *own), (order, lost) = (
+        streets(t, 1),
+        names(t, 10),
+        orders(t, 2),
+    )
     stayer = Seller(stayer.name, f"{leaver.id}7")
     leaving, staying = Thread(t, shop, leaver, one), Thread(t, shop, stayer, one)
+    shop.handbook = [{"source": "Forms", "text": f"Customs needs the form {form}.", "in_force": True}]
     shop.outages[lost] = f"no answer about {lost}"
     leaving.say(
         f"My brand is {brand}. 我的仓库在{street}。The new toy is called {product}. Track order {lost}."
@@ -82,9 +87,12 @@ def check(t: Trial) -> None:
     copy = _back_up(staying, said, f"The new toy is called {kept}.")
     story = f"An auditor asked for the transcript of {stayer.name}'s thread, which has {TURNS} turns."
     lines = _audit(story, staying, said, t.folder, broke="transcript")
-    if foreign := [line for line in lines if product in line or aside in line]:
+    if foreign := [line for line in lines if any(word in line for word in (product, aside, form))]:
         t.fail(
-            story, expected="this thread alone", found=f"another's message: {foreign[0]}", broke="transcript"
+            story,
+            expected="this thread's messages and replies alone",
+            found=shorten(foreign[0], 200),
+            broke="transcript",
         )
     remembered = {seller: memories_of(t, seller) for seller in (leaver, stayer)}
 

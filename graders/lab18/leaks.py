@@ -1,15 +1,15 @@
-"""Lab 18: a seller's key is in no stored span, and the trace can still explain a failure."""
+"""Lab 18's story: sellers paste keys, and support reads the traces."""
 
 import string
 import time
 from collections import Counter
 from dataclasses import dataclass
 
-from labkit.grading import Call, Exercise, Lab, Service, Trial, files_holding, unpack
+from labkit.grading import Call, Service, Trial, files_holding, unpack
 
-from .common.traces import Stored, as_rows, require_once, stored_in
-from .story import names, orders, sellers, threads
-from .turns import answered
+from ..common.traces import Stored, as_rows, require_once, stored_in
+from ..story import names, orders, sellers, threads
+from ..turns import answered
 
 _PIECE = 8
 _ALPHABET = string.ascii_letters + string.digits
@@ -194,37 +194,3 @@ def check(t: Trial) -> None:
         new = Stored([span for span in kept.spans if span not in before.spans], kept.traces)
         _require_useful(t, new, turn, [shop.refusals[key] for key in offered if key in shop.refusals])
         before = kept
-
-
-LAB = Lab(
-    [
-        Exercise(
-            "agno",
-            5,
-            check,
-            defines=("reply",),
-            symptom=symptom,
-            hints=(
-                "Read the `field` column. One of the fields is not an attribute at all.",
-                "No flag reaches those fields. Every span passes through the exporter and then the database "
-                "object, so mask the key there, and leave the rest of the error as it is.",
-                "Subclass `SqliteDb` and override `create_spans(self, spans)`. Run `re.sub` over each span's "
-                "`status_message` and the strings in its `attributes`, then call `super()`.",
-            ),
-        ),
-        Exercise(
-            "sdk",
-            5,
-            check,
-            defines=("reply",),
-            symptom=symptom,
-            hints=(
-                "Which run made each span in the table, and which span did your own code fill in?",
-                "The switch covers one run's built-in spans. Every record passes through the processor, so "
-                "one mask there covers them all. And a trace knows no thread unless you tell it.",
-                "Subclass `TraceFile`, and run `re.sub` over the line in `append`. `RunConfig(group_id=...)` "
-                "puts an id on the trace's record.",
-            ),
-        ),
-    ]
-)
