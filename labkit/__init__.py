@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .lab import check, hint, scorecard, show, solution, start_lab
+    from .lab.cells import check, hint, scorecard, show, solution, start_lab
     from .lesson import in_new_process, scratch, start
     from .mock import ApiError, Mock, ToolCall, count_tokens
     from .overview import progress, restore
     from .views import inspector, stored
 
 _HOMES = {
-    ".lab": ("check", "hint", "scorecard", "show", "solution", "start_lab"),
+    ".lab.cells": ("check", "hint", "scorecard", "show", "solution", "start_lab"),
     ".lesson": ("in_new_process", "scratch", "start"),
     ".mock": ("ApiError", "Mock", "ToolCall", "count_tokens"),
     ".overview": ("progress", "restore"),

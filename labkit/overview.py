@@ -14,7 +14,8 @@ from .workspace.outline import standings
 
 def progress() -> View:
     """What is solved and what is next."""
-    return draw_standings(standings(locate(Path.cwd())))
+    workspace = locate(Path.cwd())
+    return draw_standings(standings(workspace), workspace)
 
 
 def restore() -> Panel:
@@ -26,14 +27,18 @@ def restore() -> Panel:
     outcome = ipywidgets.HTML()
 
     def unpack(change: Any) -> None:
+        if not change.new:
+            return
         try:
             lines = backup.restore(workspace, io.BytesIO(change.new[-1].content)).splitlines()
             view = column(
-                *(note(line, "good") for line in lines), note("Reopen any of these that you have open.")
+                *(note(line, "good") for line in lines),
+                note("If one of these is open, choose File > Reload Notebook from Disk."),
             )
         except (CourseError, OSError) as error:
             view = note(str(error), "bad")
         outcome.value = view._repr_html_()
+        upload.value = ()  # Frees the bytes, and lets the same file be chosen again.
 
     upload.observe(unpack, "value")
     return Panel(ipywidgets.VBox([upload, outcome]), note(f"A button that takes your {backup.NAME}."))

@@ -1,6 +1,7 @@
 """Starting `course` and driving its JupyterLab, for the browser tests and the benchmark."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import time
 from contextlib import contextmanager
 
 import httpx2
+import pytest
 
 
 def free_port():
@@ -50,15 +52,40 @@ def course_server(folder):
         yield server, f"http://127.0.0.1:{port}"
 
 
+@contextmanager
+def chromium():
+    """A headless browser. Without one the test is skipped, except in CI."""
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not program:
+        (pytest.fail if os.environ.get("COURSE_REQUIRE_BROWSER") else pytest.skip)("Chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=program, args=["--disable-quic"]) as browser,
+    ):
+        yield browser
+
+
 def notebook_in(page):
     """The notebook in front, once its kernel is ready."""
     page.get_by_text("Python 3 (ipykernel) | Idle").wait_for()
     return page.locator(".jp-Notebook:visible")
 
 
+def choose(page, menu, command):
+    page.get_by_role("menuitem", name=menu, exact=True).click()
+    page.locator(f'.lm-Menu-item[data-command="{command}"]').click()
+
+
 def run_all(page):
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.locator('.lm-Menu-item[data-command="runmenu:run-all"]').click()
+    choose(page, "Run", "runmenu:run-all")
+
+
+def type_into(page, cell, source):
+    cell.locator(".jp-InputArea-editor").click()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.insert_text(source)
 
 
 def run_cell(page, cell):

@@ -4,10 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from labkit import lab as commands
 from labkit.content import solution_path
 from labkit.judge.judging import judge
 from labkit.judge.labs import load_lab
+from labkit.lab import cells as commands
+from labkit.lab import sitting as sittings
+from labkit.lab import sources
 from labkit.notebook.reading import read_notebook
 from labkit.notebook.source import Cell
 from labkit.views.report import report
@@ -63,9 +65,12 @@ def test_lab21_release_holds_neither_solution():
 
 def test_lab21_scorecard_judges_each_version_of_the_answer_once(monkeypatch, tmp_path):
     history, shown, judged = [], [], []
-    shell = SimpleNamespace(history_manager=SimpleNamespace(input_hist_raw=history))
-    sitting = commands._Sitting()
-    sitting.open_lab = load_lab("lab21")
+    shell = SimpleNamespace(
+        history_manager=SimpleNamespace(input_hist_raw=history),
+        events=SimpleNamespace(register=lambda event, callback: None),
+        user_ns={},
+    )
+    sitting = sittings.Sitting()
 
     def counting_judge(lab, exercise, answers):
         judged.append(exercise.id)
@@ -73,9 +78,10 @@ def test_lab21_scorecard_judges_each_version_of_the_answer_once(monkeypatch, tmp
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(commands, "_sitting", sitting)
-    monkeypatch.setattr(commands, "get_ipython", lambda: shell)
+    monkeypatch.setattr(sources, "get_ipython", lambda: shell)
     monkeypatch.setattr(commands, "display", shown.append)
-    monkeypatch.setattr(commands, "judge", counting_judge)
+    monkeypatch.setattr(sittings, "judge", counting_judge)
+    sitting.open(load_lab("lab21"))
     lines = [exercise.id for exercise in sitting.lab.exercises]
 
     history.append(sitting.lab.released.cell("assistant").source)

@@ -1,6 +1,10 @@
 """`course check`, on notebooks as people save them."""
 
 import json
+import os
+import signal
+import subprocess
+import sys
 
 import pytest
 from support import filled_in, save, solved
@@ -76,3 +80,32 @@ def test_an_oversized_notebook_is_refused(tmp_path, capsys):
         file.truncate(51 * 10**6)
     assert main(["check", file.name]) == 2
     assert "larger than 50 MB" in capsys.readouterr().err
+
+
+def test_a_lab_in_a_newer_format_is_named(tmp_path, capsys):
+    notebook = json.loads(WHOLE)
+    notebook["metadata"]["course"]["format"] = 2
+    assert main(["check", str(save(notebook, tmp_path / "a.ipynb"))]) == 2
+    assert "is in format 2" in capsys.readouterr().err
+
+
+@pytest.mark.thorough
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no hang-up signal")
+def test_closing_the_terminal_leaves_no_traceback_and_no_folder(tmp_path):
+    (temporary := tmp_path / "tmp").mkdir()
+    os.mkfifo(running := tmp_path / "running")
+    answer = f"import time\nopen({str(running)!r}, 'w').close()\ntime.sleep(600)"
+    command = [
+        sys.executable,
+        "-m",
+        "labkit",
+        "check",
+        save(filled_in("lab01", agno=answer), tmp_path / "a.ipynb"),
+    ]
+    with subprocess.Popen(
+        command, env=os.environ | {"TMPDIR": str(temporary)}, stderr=subprocess.PIPE
+    ) as check:
+        running.read_bytes()
+        check.send_signal(signal.SIGHUP)
+        assert check.communicate()[1] == b""
+    assert list(temporary.iterdir()) == []

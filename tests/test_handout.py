@@ -1,6 +1,7 @@
 """`course handout`"""
 
 import json
+import shutil
 from dataclasses import replace
 
 import nbformat
@@ -11,7 +12,7 @@ from labkit.cli import main
 from labkit.content import lab_names, lab_path
 from labkit.judge.judging import judge
 from labkit.judge.labs import load_lab
-from labkit.notebook.one_framework import only_framework
+from labkit.notebook.one_framework import narrowed, only_framework, widened
 from labkit.notebook.reading import parse_notebook
 
 
@@ -44,6 +45,20 @@ def test_every_lab_can_drop_a_framework(name, kept, dropped):
     tests = {cell.id for cell in notebook.cells if cell.id.endswith("-test")}
     assert tests == {f"{one.id}-test" for one in load_lab(name).exercises if one.framework != dropped}
     assert not [cell.source for cell in notebook.cells if f'("{dropped}")' in cell.source]
+    released = lab_path(name).read_bytes()
+    assert json.loads(widened(narrowed(released, kept), released)) == json.loads(released)
+
+
+def test_a_handout_that_fails_leaves_nothing(tmp_path, monkeypatch):
+    def disk_full(source, target):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(shutil, "copyfile", disk_full)
+    assert [main(["handout", str(folder), "--labs", "1"]) for folder in (tmp_path / "new", tmp_path)] == [
+        2,
+        2,
+    ]
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize(("name", "kept"), [("lab14", "agno"), ("lab20", "agno"), ("lab20", "sdk")])

@@ -1,4 +1,4 @@
-"""`show`, `check`, `hint` and `solution` in a real kernel."""
+"""`show`, `check`, `hint` and `solution` in a real kernel, under an editor that does not send the screen."""
 
 import nbformat
 from nbclient import NotebookClient
@@ -24,6 +24,13 @@ def test_a_sitting_from_failure_to_debrief(tmp_path):
         ),
         ("# answer: sdk\ndef broken(:", ""),
         ('check("sdk")', "In[9], line 2"),
+        (solved("lab01")["sdk"].source, ""),
+        ('check("sdk")', "The code that was judged, as you ran it in In[11]"),
+        (
+            'import os; os.utime("lab01.ipynb", (1, 1))',
+            "",
+        ),  # The starter is saved over it, as by `course reset`.
+        ('check("sdk")', "has changed since you ran it as In[11]"),
         (solved("lab01")["sdk"].source, ""),
         ('check("sdk")', "Why it forgot"),
     ]

@@ -68,3 +68,12 @@ def test_a_long_list_says_that_it_is_cut():
     view = memory_table(MemoryRow(n, f"fact {n}.", "chat", 0, "current") for n in range(500))
     assert "The first 30 of 500" in view.text
     assert "fact 30." not in view.html
+
+
+@pytest.mark.parametrize("button", ["Save", "Delete"])
+def test_what_is_typed_in_another_row_stays(store, button):
+    panel = panel_over(store)
+    listing = panel.widget.children[0]
+    listing.children[1].children[0].value = "Half a thou"
+    press(panel, 0, button, "I like coffee.")
+    assert listing.children[-2].children[0].value == "Half a thou" != store[2]

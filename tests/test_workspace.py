@@ -1,21 +1,30 @@
 """`course start`, `progress`, `reset` and `restore` never lose a learner's work."""
 
+import errno
 import hashlib
 import io
 import json
+import os
+import subprocess
+import sys
 import zipfile
 from argparse import ArgumentParser
+from contextlib import suppress
 from pathlib import Path
 
+import nbformat
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support import filled_in, save, solved
 
 from labkit.cli import main
 from labkit.commands import start
-from labkit.content import CourseError, lab_path
+from labkit.content import ROOT, CourseError, lab_path
 from labkit.workspace import backup
 from labkit.workspace.layout import lay_out
-from labkit.workspace.progress import verdicts
+from labkit.workspace.outline import standings
+from labkit.workspace.progress import progress_path, verdicts
 
 LAB = Path("work/labs/lab01/lab01.ipynb")
 
@@ -60,6 +69,7 @@ def test_progress_follows_checks_and_reset_keeps_every_version(work, capsys):
     main(["check", str(LAB)])
     main(["progress"])
     said = capsys.readouterr().out
+    assert f"Your progress in {work}" in said
     assert "lab01  10/10  solved" in said and "Next: lab02" in said
     assert main(["reset", "1"]) == 0
     LAB.write_bytes(b"second try")
@@ -125,6 +135,8 @@ def test_a_file_that_is_no_backup_is_refused(work, source, cause):
     ("words", "folder", "passed_on"),
     [
         ("--port 8899", "work", "--port 8899"),
+        ("--framework sdk mine --port 1", "mine", "--port 1"),
+        ("--framework=sdk mine", "mine", ""),
         ("mine --no-browser", "mine", "--no-browser"),
         ("--no-browser mine --ip=::1", "mine", "--no-browser --ip=::1"),
     ],
@@ -134,3 +146,162 @@ def test_unknown_options_go_to_jupyterlab(words, folder, passed_on):
     start.arguments(parser)
     args, theirs = start.split(parser, words.split())
     assert (args.folder, theirs) == (Path(folder), passed_on.split())
+
+
+def note_progress(work, **exercises):
+    save({"format": 1, "exercises": exercises}, progress_path(work, "lab01"))
+
+
+def everything_in(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("then", [{}, {"agno": "wrong"}, {"agno": "passed"}])
+def test_an_older_backup_unsolves_nothing(work, then):
+    LAB.write_bytes(b"first try")
+    if then:
+        note_progress(work, **then)
+    older = backup.pack(work)
+    mine = solve()
+    note_progress(work, agno="passed", sdk="passed")
+    for _ in range(2):
+        assert "Kept your labs/lab01/lab01.ipynb" in backup.restore(work, io.BytesIO(older))
+    files = {path.name: path.read_bytes() for path in LAB.parent.iterdir()}
+    assert files == {"lab01.ipynb": mine, "lab01-backup-1.ipynb": b"first try"}
+    assert standings(work)[0].score == 10
+
+
+def test_a_backup_that_is_further_on_takes_the_labs_place(work):
+    mine = solve()
+    note_progress(work, agno="passed", sdk="passed")
+    further = backup.pack(work)
+    LAB.write_bytes(b"first try")
+    note_progress(work, agno="wrong")
+    backup.restore(work, io.BytesIO(further))
+    assert (LAB.read_bytes(), LAB.with_stem("lab01-mine-1").read_bytes()) == (mine, b"first try")
+    assert standings(work)[0].score == 10
+
+
+def test_a_backup_at_both_limits_is_restored_even_if_zipped_again(work, monkeypatch):
+    monkeypatch.setattr(backup, "MAX_FILES", 2)
+    monkeypatch.setattr(backup, "MAX_BYTES", 8)
+    for name in "ab":
+        (work / name).write_bytes(b"1234")
+    packed = zipfile.ZipFile(io.BytesIO(backup.pack(work)))
+    again = zipped(**{"top/": ""}, **{f"top/{name}": packed.read(name) for name in packed.namelist()})
+    assert backup.restore(work, again) == "Restored a\nRestored b"
+    (work / "a").write_bytes(b"12345")
+    with pytest.raises(CourseError, match="may hold"):
+        backup.pack(work)
+
+
+@pytest.mark.parametrize(
+    ("name", "commands"),
+    [
+        (
+            ".course/files.json",
+            ["start --no-launch", "start --no-launch --framework sdk", "progress", "reset 1"],
+        ),
+        (".course/progress/lab01.json", ["progress", "reset 1", "restore old.zip", f"check {LAB}"]),
+    ],
+)
+def test_a_newer_format_is_named_and_left_alone(work, capsys, name, commands):
+    solve()
+    Path("old.zip").write_bytes(backup.pack(work))
+    save({"format": 2}, work / name)
+    before = everything_in(work)
+    for command in commands:
+        main(command.split())
+        assert f"{Path(name)} is in format 2" in "".join(capsys.readouterr())
+    assert everything_in(work) == before
+
+
+@pytest.mark.parametrize(("stamp", "progress"), [("2\n", "{}"), ("1", '{"format": 2}')])
+def test_a_newer_backup_is_named_and_not_unpacked(work, stamp, progress):
+    files = {"notes": "", ".course/backup-format": stamp, ".course/progress/lab01.json": progress}
+    with pytest.raises(CourseError, match="is in format 2"):
+        backup.restore(work, zipped(**files))
+    assert not (work / "notes").exists()
+
+
+@pytest.mark.parametrize("damage", [b"", b"[1]", b"\xff", b"[" * 100_000], ids=len)
+def test_damaged_records_are_survived(work, capsys, damage):
+    note_progress(work)
+    for path in (progress_path(work, "lab01"), work / ".course/files.json"):
+        path.write_bytes(damage)
+    assert (main(["progress"]), main(["start", "--no-launch"])) == (0, 0)
+    assert "lab01.json is damaged" in capsys.readouterr().out
+
+
+def test_a_backup_with_any_byte_damaged_is_restored_or_refused(tmp_path):
+    (tmp_path / "notes").write_bytes(b"notes " * 20)
+    whole = backup.pack(tmp_path)
+
+    @given(st.integers(0, len(whole) - 1), st.binary(max_size=1))
+    def restore(place, byte):
+        with suppress(CourseError):
+            backup.restore(tmp_path, io.BytesIO(whole[:place] + byte + whole[place + 1 :]))
+        assert (tmp_path / "notes").read_bytes() == b"notes " * 20
+
+    restore()
+
+
+@pytest.mark.parametrize("command", ["reset 1", "restore old.zip", "start new --no-launch", f"check {LAB}"])
+def test_a_full_disk_is_named_and_leaves_nothing_behind(work, monkeypatch, capsys, command):
+    def write_nothing(path, data):
+        path.touch()
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    LAB.write_bytes(b"first try")
+    Path("old.zip").write_bytes(backup.pack(work))
+    solve()
+    before = everything_in(work.parent)
+    monkeypatch.setattr(Path, "write_bytes", write_nothing)
+    main(command.split())
+    assert "No space left" in capsys.readouterr().err
+    assert everything_in(work.parent) == before
+
+
+@pytest.mark.parametrize(("first", "second"), [("agno", "sdk"), ("sdk", "agno")])
+def test_one_framework_now_and_the_other_later(tmp_path, monkeypatch, capsys, first, second):
+    monkeypatch.chdir(tmp_path)
+    main(["start", "--no-launch", "--framework", first])
+    notebook = nbformat.read(LAB, 4)
+    assert second not in [cell.id for cell in notebook.cells] and " 5 points." in notebook.cells[0].source
+    next(cell for cell in notebook.cells if cell.id == first).source = solved("lab01")[first].source
+    notebook.cells.insert(3, note := nbformat.v4.new_markdown_cell("My note"))
+    nbformat.write(notebook, LAB)
+    half = LAB.read_bytes()
+    assert main(["check", str(LAB)]) == 0
+    main(["start", "--no-launch"])
+    main(["progress"])
+    assert "lab01   5/5  solved" in capsys.readouterr().out
+
+    main(["start", "--no-launch", "--framework", second])
+    main(["progress"])
+    said = capsys.readouterr().out
+    assert "lab01   5/10  started" in said and "newer version" not in said
+    whole = [(cell.id, cell.source) for cell in nbformat.read(LAB, 4).cells if cell != note]
+    expected = filled_in("lab01", **{first: solved("lab01")[first].source})["cells"]
+    assert whole == [(cell["id"], "".join(cell["source"])) for cell in expected]
+    assert b"My note" in LAB.read_bytes() and LAB.with_stem("lab01-mine-1").read_bytes() == half
+    assert lab_path("lab02", Path("work")).read_bytes() == lab_path("lab02").read_bytes()
+
+
+def test_choosing_a_framework_late_keeps_edited_labs_and_their_points(work, capsys):
+    mine = solve()
+    note_progress(work, agno="passed", sdk="passed")
+    main(["start", "--no-launch", "--framework", "sdk"])
+    assert LAB.read_bytes() == mine and "newer version" not in capsys.readouterr().out
+    assert [(one.score, one.max_score) for one in standings(work)[:2]] == [(10, 10), (0, 5)]
+    main(["reset", "1"])
+    assert b"# answer: agno" not in LAB.read_bytes()
+
+
+@pytest.mark.thorough
+@pytest.mark.skipif(sys.platform == "win32", reason="Binder runs Linux")
+def test_binder_keeps_its_own_rule_for_idle_kernels(tmp_path):
+    script = (ROOT / "binder/postBuild").read_text("utf-8").replace("python -m pip", "# ")
+    subprocess.run(["bash", "-c", script], cwd=tmp_path, env=os.environ | {"HOME": str(tmp_path)}, check=True)
+    settings = (tmp_path / ".jupyter/jupyter_server_config.json").read_text("utf-8")
+    assert "labkit.workspace.download" in settings and "cull" not in settings

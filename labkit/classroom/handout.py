@@ -2,15 +2,12 @@
 
 import re
 import shutil
-import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import nbformat
-
 from ..content import PACKAGE, ROOT, CourseError, lab_names, lab_path
 from ..inventory import course_files, engine_files
-from ..notebook.one_framework import only_framework
+from ..notebook.one_framework import narrowed
 
 _README = """\
 # Agent Memory Course
@@ -50,10 +47,9 @@ def _fill(folder: Path, labs: Sequence[str], framework: str | None) -> None:
     left_out = set(lab_names()) - set(labs)
     for path in [*folder.glob("notebooks/*.ipynb"), *folder.glob("docs/*.md")]:
         path.write_text(_unlink_labs(path.read_text("utf-8"), left_out), "utf-8")
-    for name in labs:
-        notebook = nbformat.reads(lab_path(name).read_text("utf-8"), as_version=4)
-        released = only_framework(notebook, framework) if framework else notebook
-        lab_path(name, folder).write_text(nbformat.writes(released) + "\n", "utf-8")
+    if framework:
+        for name in labs:
+            lab_path(name, folder).write_bytes(narrowed(lab_path(name).read_bytes(), framework))
     project = (ROOT / "pyproject.toml").read_text("utf-8")
     without_dev_tools = re.sub(r"^\[dependency-groups\].*?(?=^\[)", "", project, flags=re.S | re.M)
     (folder / "pyproject.toml").write_text(without_dev_tools, "utf-8")
@@ -66,6 +62,13 @@ def make_handout(folder: Path, labs: Sequence[str], framework: str | None) -> No
         raise CourseError(
             f"{folder} already holds something. Name a new folder, so that nothing is overwritten."
         )
-    with tempfile.TemporaryDirectory() as draft:
-        _fill(Path(draft, "handout"), labs, framework)
-        shutil.copytree(Path(draft, "handout"), folder, dirs_exist_ok=True)
+    was_there = folder.exists()
+    try:
+        _fill(folder, labs, framework)
+    except BaseException:  # Half a handout would look like a whole one.
+        for path in list(folder.iterdir()) if was_there else [folder]:
+            if path.is_dir():
+                shutil.rmtree(path, ignore_errors=True)
+            elif path.exists():
+                path.unlink()
+        raise

@@ -1,6 +1,7 @@
 """`course check`"""
 
 import json
+import signal
 import sys
 import textwrap
 from argparse import ArgumentParser, Namespace
@@ -14,6 +15,8 @@ from ..notebook.answers import find_answers, which_lab
 from ..notebook.reading import Unreadable, read_notebook
 from ..process.launcher import default_launcher
 from ..views.report import report
+from ..workspace import hangup
+from ..workspace.layout import framework_of
 from ..workspace.progress import record
 
 
@@ -26,14 +29,18 @@ def _grade(path: Path) -> tuple[Lab, list[Result], list[str]]:
     notebook = read_notebook(path)
     if not (name := which_lab(notebook)):
         raise Unreadable("it is a notebook, but no lab of this course: it has no start_lab(...) cell")
-    lab = load_lab(name)
+    lab, notes = load_lab(name), []
+    if (framework := framework_of(notebook)) and 0 < lab.only(framework).max_score < lab.max_score:
+        lab, notes = lab.only(framework), [f"This notebook holds the exercises for {framework} only."]
     answers = find_answers(lab, notebook)
     results = [judge(lab, exercise, answers.cells) for exercise in lab.exercises]
-    record(path.parent, name, results)
-    return lab, results, answers.notes
+    for problem in record(path.parent, name, results):
+        print(problem, file=sys.stderr)
+    return lab, results, notes + answers.notes
 
 
 def run(args: Namespace) -> int:
+    hangup.treat_as(signal.SIGINT)
     default_launcher()
     scores, exit_code = [], 0
     for path in args.notebooks:

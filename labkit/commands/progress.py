@@ -13,5 +13,6 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    print(draw_standings(standings(locate(args.dir))).text)
+    workspace = locate(args.dir)
+    print(draw_standings(standings(workspace), workspace).text)
     return 0

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from ..content import lab_named
 from ..workspace.layout import locate, reset
-from ..workspace.progress import progress_path
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -16,6 +15,6 @@ def arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     lab, workspace = lab_named(args.lab), locate(args.dir)
     copy = reset(workspace, lab)
-    progress_path(workspace, lab).unlink(missing_ok=True)
     print(f"{lab} is as it was released." + (f" Your version is beside it, as {copy.name}." if copy else ""))
+    print("If it is open in JupyterLab, choose File > Reload Notebook from Disk.")
     return 0

@@ -7,10 +7,13 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..workspace.jupyter import first_page, write_settings
-from ..workspace.layout import DEFAULT_FOLDER, lay_out
+from ..workspace.layout import DEFAULT_FOLDER, FRAMEWORKS, choose_framework, chosen_framework, lay_out
 
 _OURS = ("-h", "--help", "--no-launch")
 _JUPYTER_FLAGS = ("--no-browser", "--allow-root", "--debug", "-y")
+_ROOT_OPTIONS = {"--ServerApp.root_dir", "--notebook-dir", "--FileContentsManager.root_dir"}
+# A setting on a subclass beats one on its base, even from the command line.
+_FOLDER_OWNERS = ("ServerApp", "FileContentsManager", "AsyncLargeFileManager")
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -18,6 +21,9 @@ def arguments(parser: ArgumentParser) -> None:
         "folder", nargs="?", type=Path, default=DEFAULT_FOLDER, metavar="DIR", help="default: work"
     )
     parser.add_argument("--no-launch", action="store_true", help="lay the course out, and stop")
+    parser.add_argument(
+        "--framework", choices=FRAMEWORKS, help="only its exercises; name the other later to add it"
+    )
     parser.epilog = "Other options, such as --port 8899 or --no-browser, go to JupyterLab."
 
 
@@ -27,20 +33,27 @@ def split(parser: ArgumentParser, words: list[str]) -> tuple[Namespace, list[str
     theirs: list[str] = []
     for before, word in zip(["", *words], words, strict=False):
         is_value = before.startswith("-") and "=" not in before and before not in _OURS + _JUPYTER_FLAGS
-        (ours if word in _OURS or not word.startswith("-") and not is_value else theirs).append(word)
+        is_ours = word in _OURS or "--framework" in (before, word.partition("=")[0])
+        (ours if is_ours or not word.startswith("-") and not is_value else theirs).append(word)
     return parser.parse_args(ours), theirs
 
 
 def run(args: Namespace, jupyter_options: list[str]) -> int:
     workspace = args.folder.resolve()
-    for name in lay_out(workspace):
-        print(f"Kept your {name}. There is a newer version: rename yours and start again to get it.")
+    if args.framework:
+        choose_framework(workspace, args.framework)
+    for news in lay_out(workspace):
+        print(news)
     settings = write_settings(workspace)
-    print(f"Your copy of the course is in {args.folder}.", flush=True)
+    only = f", with the labs for {framework}" if (framework := chosen_framework(workspace)) else ""
+    print(f"Your copy of the course is in {args.folder}{only}.", flush=True)
     if args.no_launch:
         return 0
-    defaults = {"--LabApp.default_url": first_page(), "--ServerApp.root_dir": str(workspace)}
+    defaults = {"--LabApp.default_url": first_page()}
     given = {option.partition("=")[0] for option in jupyter_options}
+    if not given & _ROOT_OPTIONS:  # The learner's own Jupyter settings may name other folders.
+        names = (f"--{owner}.{key}" for owner in _FOLDER_OWNERS for key in ("root_dir", "preferred_dir"))
+        defaults |= dict.fromkeys(names, str(workspace))
     command = [sys.executable, "-m", "jupyterlab", *jupyter_options]
     command += [f"{name}={value}" for name, value in defaults.items() if name not in given]
     if hasattr(os, "geteuid") and os.geteuid() == 0 and "--allow-root" not in given:  # As in a container.

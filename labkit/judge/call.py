@@ -39,9 +39,14 @@ class Call:
                 "Expected": "a request to the model",
                 "Found": f"none; it returned {self.value!r:.300}",
             }
-            raise Failure(
-                "wrong", Evidence("Your code answered without asking the model.", findings, broke="reply")
-            )
+            story = "Your code answered without asking the model."
+            if not self.requests:
+                story += " No request reached the mock."
+                findings["Look for"] = (
+                    "a missing call, or something that sends it elsewhere: a `base_url`, another provider's "
+                    "model, or `load_dotenv(override=True)`"
+                )
+            raise Failure("wrong", Evidence(story, findings, broke="reply"))
         return self.main[-1]
 
     @property

@@ -13,7 +13,7 @@ from .inspector import inspector
 from .widgets import Panel
 
 if TYPE_CHECKING:
-    from ipywidgets import Widget
+    from ipywidgets import Text, Widget
 
 __all__ = ["MemoryRow", "memory_panel", "memory_table"]
 
@@ -70,6 +70,7 @@ class _Editor:
 
         self._rows, self._edit, self._delete, self._ask = rows, edit, delete, ask
         self.request = ask()
+        self._boxes: dict[str | int, tuple[MemoryRow, Text]] = {}
         self._listing = ipywidgets.VBox()
         self._canvas = ipywidgets.HTML(inspector(self.request)._repr_html_())
         self.widget = ipywidgets.VBox([self._listing, self._canvas])
@@ -80,17 +81,21 @@ class _Editor:
 
         rows = list(self._rows())
         ending = _overflow(rows) if rows else note("Nothing is remembered.")
-        self._listing.children = [*map(self._line, rows[:_MOST]), ipywidgets.HTML(ending._repr_html_())]
+        typed = {key: box.value for key, (row, box) in self._boxes.items() if box.value != row.text}
+        self._boxes = {}
+        lines = [self._line(row, typed.get(row.id, row.text)) for row in rows[:_MOST]]
+        self._listing.children = [*lines, ipywidgets.HTML(ending._repr_html_())]
 
-    def _line(self, row: MemoryRow) -> "Widget":
+    def _line(self, row: MemoryRow, typed: str) -> "Widget":
         import ipywidgets
 
-        text = ipywidgets.Text(row.text, layout={"width": "330px"})
+        text = ipywidgets.Text(typed, layout={"width": "330px"})
+        self._boxes[row.id] = row, text
         save, delete = (
             ipywidgets.Button(description=d, layout={"width": "72px"}) for d in ("Save", "Delete")
         )
         save.on_click(lambda _: self._save(row, text.value.strip()))
-        delete.on_click(lambda _: self._apply(lambda: self._delete(row.id)))
+        delete.on_click(lambda _: self._apply(row, lambda: self._delete(row.id)))
         facts = Markup("<b>{}</b> &middot; {} &middot; {}").format(
             row.status, plural(row.age, "day"), row.source
         )
@@ -99,16 +104,17 @@ class _Editor:
 
     def _save(self, row: MemoryRow, text: str) -> None:
         if text:
-            self._apply(lambda: self._edit(row.id, text))
+            self._apply(row, lambda: self._edit(row.id, text))
         else:
             self._refuse("A memory can't be empty. To remove it, press Delete.")
 
     def _refuse(self, why: str) -> None:
         self._canvas.value = column(note(why, "bad"), inspector(self.request))._repr_html_()
 
-    def _apply(self, action: Callable[[], object]) -> None:
+    def _apply(self, row: MemoryRow, action: Callable[[], object]) -> None:
         try:
             action()
+            self._boxes.pop(row.id, None)  # What is typed in the other rows stays.
             self._list()
             before, self.request = self.request, self._ask()
         except Exception as error:  # Jupyter would hide it in a log.

@@ -1,6 +1,9 @@
 """A check's verdict, with its evidence."""
 
+from collections.abc import Iterable
+
 from ..judge.results import Evidence, Result
+from ..notebook.source import Cell
 from .charts import table
 from .html import NOTHING, View, card, column, div, join, muted, prose, tag
 from .inspector import draw
@@ -35,11 +38,21 @@ def scene(evidence: Evidence, lead: str = "", tone: str = "") -> View:
     return column(*views)
 
 
+def _listing(title: str, text: str) -> View:
+    style = "white-space:pre-wrap;word-break:break-word;font-family:monospace;max-height:24em;overflow:auto"
+    return View(tag("details", tag("summary", muted(title)), div(style, text[:50_000]), open=""))
+
+
 def printed(result: Result) -> View:
     if not result.output.strip():
         return NOTHING
-    text = div("white-space:pre-wrap;word-break:break-word;font-family:monospace", result.output[:50_000])
-    return View(tag("details", tag("summary", muted("What your code printed")), text, open=""))
+    return _listing("What your code printed", result.output)
+
+
+def judged(cells: Iterable[Cell]) -> View:
+    """The code behind a verdict, for where it may not be what is on the screen."""
+    title = "The code that was judged, as you ran it in {}. If you have edited it since, run it again."
+    return column(*(_listing(title.format(cell.label), cell.source) for cell in cells))
 
 
 def report(result: Result, label: str = "") -> View:

@@ -1,10 +1,11 @@
 """A learner's progress. Links are relative to the notebooks folder."""
 
 from itertools import groupby
+from pathlib import Path
 
 from ..workspace.outline import Standing, next_up
 from .charts import CELL, TABLE
-from .html import View, card, colour, tag
+from .html import View, card, colour, column, muted, note, tag
 
 
 def _row(one: Standing) -> str:
@@ -22,7 +23,7 @@ def _points(standings: list[Standing]) -> str:
     return f"{sum(one.score for one in standings)} of {sum(one.max_score for one in standings)} points"
 
 
-def draw_standings(standings: list[Standing]) -> View:
+def draw_standings(standings: list[Standing], workspace: Path) -> View:
     total, following = f"{_points(standings)}.", next_up(standings)
     ending = (
         f"Next: {following.lab}, after notebooks/{following.lesson}" if following else "Every lab is solved."
@@ -34,4 +35,8 @@ def draw_standings(standings: list[Standing]) -> View:
         rows += [tag("tr", tag("th", lines[-1], colspan=4, style=CELL)), *map(_row, labs)]
         lines += [f"  {one.lab}  {one.score:>2}/{one.max_score}  {one.status:<8} {one.title}" for one in labs]
     html = card("", tag("b", total), " ", ending) + tag("table", *rows, style=TABLE)
-    return View(html, "\n".join([*lines, "", f"{total} {ending}"]))
+    source = f"Your progress in {workspace}"
+    problems = (note(one.problem, "bad") for one in standings if one.problem)
+    return column(
+        View(muted(source), source), View(html, "\n".join([*lines, "", f"{total} {ending}"])), *problems
+    )

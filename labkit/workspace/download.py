@@ -27,8 +27,11 @@ class _Download(JupyterHandler):
         workspace = root if (root / STATE_DIR / "jupyter").is_dir() else root / DEFAULT_FOLDER
         try:
             data = await asyncio.to_thread(pack, workspace)
-        except CourseError as error:
-            raise web.HTTPError(413, str(error)) from None
+        except (CourseError, OSError) as error:
+            self.set_status(413 if isinstance(error, CourseError) else 500)
+            self.set_header("Content-Type", "text/plain; charset=utf-8")
+            self.finish(str(error))
+            return
         self.set_header("Content-Type", "application/zip")
         self.set_header("Cache-Control", "no-store")
         self.set_attachment_header(NAME)
@@ -40,6 +43,6 @@ def _jupyter_server_extension_points() -> list[dict[str, str]]:
 
 
 def _load_jupyter_server_extension(server: Any) -> None:
-    # The button's link is relative to whichever page is open, so this route goes before JupyterLab's own.
+    # The link may be relative to any page, so this route goes before JupyterLab's own.
     route = routing.PathMatches(f"{re.escape(server.base_url)}(?:.*/)?{DOWNLOAD_LINK}")
     server.web_app.default_router.rules.insert(0, routing.Rule(route, _Download))

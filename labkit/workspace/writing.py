@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -18,16 +19,29 @@ def find_workspace(start: Path) -> Path | None:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(data)
-        os.replace(draft, path)
+    """The file ends up whole, or as it was. A failure leaves no new folder."""
+    new_folders = [folder for folder in path.parents if not folder.exists()]
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+            draft = Path(folder, path.name)
+            draft.write_bytes(data)
+            os.replace(draft, path)
+    except OSError as error:
+        for made in new_folders:
+            with suppress(OSError):
+                made.rmdir()
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def put_beside(path: Path, data: bytes, whose: str) -> Path:
+    """Write to a name such as lab01-WHOSE-1.ipynb: the first that is free, or that holds this already."""
+    names = (path.with_stem(f"{path.stem}-{whose}-{n}") for n in count(1))
+    copy = next(name for name in names if not name.exists() or name.is_file() and name.read_bytes() == data)
+    write_atomically(copy, data)
+    return copy
 
 
 def keep_copy(path: Path) -> Path:
-    """Copy a file to the first free name such as lab01-mine-1.ipynb."""
-    names = (path.with_stem(f"{path.stem}-mine-{n}") for n in count(1))
-    copy = next(name for name in names if not name.exists())
-    copy.write_bytes(path.read_bytes())
-    return copy
+    """Copy a file to a name such as lab01-mine-1.ipynb."""
+    return put_beside(path, path.read_bytes(), "mine")

@@ -1,0 +1,1 @@
+"""A lab in its kernel: what its cells call, and which code they judge."""
