@@ -99,6 +99,23 @@ def test_it_may_start_a_few_processes_and_no_more(launcher):
     assert probe(launcher, body, 2 * MAX_PROCESSES) in (MAX_PROCESSES, 0)  # None at all on an old kernel.
 
 
+FLOODS = {
+    "many large files": "for n in range(40): open(f'/tmp/{n}', 'wb').write(b'x' * 2**23)",
+    "deleted files": "kept = [tempfile.TemporaryFile() for _ in range(40)]\nfor f in kept: f.write(b'x' * 2**23)",
+    "many small files": "for n in range(11_000): open(f'/dev/shm/{n}', 'w').close()",
+}
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("flood", FLOODS)
+def test_writing_too_much_costs_one_exercise(launcher, flood):
+    source = f"import tempfile, time\n{FLOODS[flood]}\ntime.sleep(60)"
+    with launcher.sandbox():
+        verdicts = Checks("lab01").verdicts({"agno": source, "sdk": SDK}, launcher)
+    assert [verdict.score for verdict in verdicts] == [0, 5]
+    assert "more than 256 MiB or 10,000 files" in verdicts[0].story
+
+
 def test_memory_is_capped(launcher):
     assert "1024 MiB" in probe(launcher, "bytearray(3 * 2**30)")
 

@@ -17,7 +17,8 @@ import psutil
 
 from ..content import ROOT
 from . import syscalls
-from .launcher import ForkLauncher, kill_all
+from .launcher import ForkLauncher, family, kill_all, watch
+from .quota import Quota, remove
 
 _NAMESPACES = ("user", "mnt", "net", "pid", "ipc", "uts")
 _SYSTEM = ("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo")
@@ -74,7 +75,7 @@ class Sandbox:
 
     def _open(self, home: Path, private: list[Path]) -> None:
         folder = Path(tempfile.mkdtemp(prefix="sandbox-")).resolve()
-        self._cleanup.callback(_remove, folder)
+        self._cleanup.callback(remove, folder)
         self.scratch = folder / "scratch"
         command = ["bwrap", "--unshare-all", "--unshare-user", "--as-pid-1", "--new-session"]
         command += ["--cap-drop", "ALL", "--hostname", "sandbox", "--chdir", "/"]
@@ -105,11 +106,19 @@ class Sandbox:
                 raise OSError(errors.read().decode(errors="replace").strip() or "bubblewrap ended at once")
             info.seek(0)
             pid = json.load(info)["child-pid"]
-        self._cleanup.callback(kill_all, [psutil.Process(pid)])
+        self._first = psutil.Process(pid)
+        self._cleanup.callback(kill_all, [self._first])
+        self.answers: list[psutil.Process | None] = []
+        self.quota = self._cleanup.enter_context(Quota(folder, self._processes))
         self.namespaces = []
         for name in _NAMESPACES:
             self.namespaces.append(os.open(f"/proc/{pid}/ns/{name}", os.O_RDONLY))
             self._cleanup.callback(os.close, self.namespaces[-1])
+
+    def _processes(self) -> list[psutil.Process]:
+        """The answers and all that they started. Their orphans pass to the keeper."""
+        running = [answer for answer in self.answers if answer and answer.is_running()]
+        return [process for answer in running for process in family(answer)] + family(self._first)[1:]
 
     def listener(self) -> socket.socket:
         self._keeper.sendall(b"l")
@@ -120,15 +129,6 @@ class Sandbox:
     def close(self) -> None:
         """End every process in the sandbox, then remove its files."""
         self._cleanup.close()
-
-
-def _remove(folder: Path) -> None:
-    """The system's tools cope with folders that an answer has locked, or nested too deep for `rmtree`."""
-    try:
-        shutil.rmtree(folder)
-    except (OSError, RecursionError):
-        for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
-            subprocess.run([*command, folder], capture_output=True)
 
 
 class SandboxLauncher(ForkLauncher):
@@ -155,6 +155,10 @@ class SandboxLauncher(ForkLauncher):
     def listener(self) -> socket.socket:
         return self._sandbox.listener()
 
+    def wrote_too_much(self) -> str:
+        """What to tell the student, if their code passed the quota since this was last asked."""
+        return self._sandbox.quota.settle()
+
     def fall_back(self) -> bool:
         """A spawned child would run outside the sandbox."""
         return False
@@ -165,6 +169,7 @@ class SandboxLauncher(ForkLauncher):
             with theirs:
                 pid = super()._fork([*pipes, theirs.fileno(), *self._sandbox.namespaces])
             ready, announcements, _, _ = socket.recv_fds(ours, 1, 1)
+        self._sandbox.answers.append(watch(pid) if pid else None)
         for descriptor in announcements:
             threading.Thread(target=syscalls.ration_forks, args=[descriptor], daemon=True).start()
         return pid if ready else 0

@@ -57,6 +57,7 @@ def _load(on_fork: int) -> int:
 
     for name in _REFUSED:
         add(name, _ERRNO | errno.EPERM)
+    add("fallocate", _ERRNO | errno.EOPNOTSUPP)  # It could fill a disk between two looks at the quota.
     add("clone3", _ERRNO | errno.ENOSYS)  # Its flags can't be filtered. The C library falls back on clone.
     add("clone", _ERRNO | errno.EPERM, _CLONE_NEWUSER, _CLONE_NEWUSER)
     add("clone", on_fork, _CLONE_NEWUSER | _CLONE_THREAD, 0)
