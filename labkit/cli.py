@@ -19,6 +19,7 @@ _COMMANDS = {
     "audit": "run the course's checks on your own agent",
     "handout": "instructors: make the students' copy, without solutions",
     "grade": "instructors: grade a class's hand-ins",
+    "undo": "instructors: take back the last run of `course grade`",
     "build": "authors: regenerate labs/ and the lessons' outputs",
     "site": "authors: build a static site of the lessons and the manual",
 }

@@ -10,6 +10,7 @@ from contextlib import redirect_stdout
 
 from support import filled_in, solved
 
+from labkit.classroom.scoring.rubric import Verdict
 from labkit.cli import main
 
 AGNO, SDK = (solved("lab01")[name].source for name in ("agno", "sdk"))
@@ -51,12 +52,49 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
-def grade(lab, handins, out, *options):
+def grade(lab, handins, out, *options, code=0):
     """Run the command. Returns what it printed, and the rows of grades.csv by student."""
     with redirect_stdout(io.StringIO()) as printed, warnings.catch_warnings():
         warnings.filterwarnings("error", module="nbgrader|labkit", message="Object of type")
-        assert main(["grade", *map(str, (lab, handins, "--out", out, *options))]) == 0
+        assert main(["grade", *map(str, (lab, handins, "--out", out, *options))]) == code
     return printed.getvalue(), {row["student"]: row for row in read_csv(out / "grades.csv")}
+
+
+def work(lab="lab01", **changes):
+    """A lab for `FakeWorkers`. An answer is right unless it is given, as "wrong", "fault" or any text for `written`."""
+    sources = {name: cell.source for name, cell in solved(lab).items()}
+    return notebook(lab, **sources | {name: f"{text} = 1" for name, text in changes.items()})
+
+
+class FakeWorkers:
+    """Runs nothing: an answer passes if it is the solution. With `faulty`, the check of `fault = 1` breaks."""
+
+    faulty = True
+    judged = []
+
+    def __init__(self, checks, count, private):
+        self.lab = checks.lab
+
+    def verdict(self, exercise, answers):
+        source = answers.get(exercise.cells[-1], "")
+        if source == "fault = 1" and self.faulty:
+            return Verdict(
+                exercise.id, "unjudged", 0, "It broke.", "", fault="graders/x.py, line 7: KeyError"
+            )
+        if source in ("fault = 1", solved(self.lab.name)[exercise.cells[-1]].source):
+            return Verdict(exercise.id, "passed", exercise.points, "", "Passed")
+        return Verdict(exercise.id, "wrong", 0, "No.", "Not yet", f"Keep <{self.lab.name}> apart.")
+
+    def judge(self, jobs, meanwhile):
+        for student, answers in jobs:
+            self.judged.append(student)
+            yield student, [self.verdict(exercise, answers) for exercise in self.lab.exercises]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exc_info):
+        pass
 
 
 class FragileChecks:

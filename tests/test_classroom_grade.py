@@ -7,13 +7,27 @@ import zipfile
 
 import psutil
 import pytest
-from classroom import AGNO, SDK, FragileChecks, contents, grade, lay_out, notebook, read_csv, right, zipped
+from classroom import (
+    AGNO,
+    SDK,
+    FakeWorkers,
+    FragileChecks,
+    contents,
+    grade,
+    lay_out,
+    notebook,
+    read_csv,
+    right,
+    zipped,
+)
 from nbgrader.api import Gradebook
 from nbgrader.plugins import CsvExportPlugin
 from support import run_module, solved
 
 from labkit.classroom.scoring.workers import Workers
 from labkit.cli import main
+from labkit.judge.labs import load_lab
+from labkit.views.html import prose
 
 pytestmark = pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning")
 ONE_CORE = ("--jobs", "1")
@@ -37,6 +51,7 @@ def scores(rows):
     return {student: (row["status"], row["score"]) for student, row in rows.items()}
 
 
+@pytest.mark.thorough
 def test_a_canvas_download_becomes_grades_feedback_and_a_roster(tmp_path):
     skipped = notebook()
     for cell in skipped["cells"]:
@@ -76,8 +91,11 @@ def test_a_canvas_download_becomes_grades_feedback_and_a_roster(tmp_path):
     report = (reports / "report.html").read_text("utf-8")
     assert "=1+1&lt;i&gt;" in report and "<i>" not in report
     with zipfile.ZipFile(reports / "feedback.zip") as feedback:
-        assert "Not graded" in feedback.read("cut_4_15_lab01-feedback.html").decode()
-        page = feedback.read("roeal_LATE_2_13_lab01-feedback.html").decode()
+        assert "Not graded" in feedback.read("cut_4_15_lab01-feedback.ipynb").decode()
+        page = feedback.read("roeal_LATE_2_13_lab01-feedback.ipynb").decode()
+    for sentence in load_lab("lab01").rules.values():  # Which one was broken is the grader's business.
+        quoted = prose(sentence) in (out / "feedback/2/lab01/lab01.html").read_text("utf-8")
+        assert quoted == (prose(sentence) in (out / "term.html").read_text("utf-8"))
     assert "sdk: 5 of 5" in page and "agno: 0 of 5" in page and "Expected" in page
 
     # Stock nbgrader works in this folder, and gives the same score for the same hand-in.
@@ -89,7 +107,8 @@ def test_a_canvas_download_becomes_grades_feedback_and_a_roster(tmp_path):
     assert exported == {"1": 10, "2": 5, "3": 0}
 
 
-def test_regrading_keeps_a_markers_work(tmp_path):
+def test_regrading_keeps_a_markers_work(tmp_path, monkeypatch):
+    monkeypatch.setattr("labkit.commands.grade.Workers", FakeWorkers)
     answers = {name: cell.source for name, cell in solved("lab12").items()}
     work = notebook("lab12", agno=answers["agno"], sdk="", written="<script>1</script> The key.")
     handins, out = (
@@ -123,6 +142,7 @@ def test_regrading_keeps_a_markers_work(tmp_path):
         assert gradebook.find_grade("written", "lab12", "lab12", "bo").manual_score == 1
 
 
+@pytest.mark.thorough
 def test_a_killed_run_resumes_in_an_instructors_own_course(tmp_path):
     sly = SDK.replace("return result.final_output", "return result.final_output + ' PRIVATE'")
     files = {
@@ -167,6 +187,7 @@ def test_a_killed_run_resumes_in_an_instructors_own_course(tmp_path):
     assert [row["score"] for row in rows.values()] == ["5", "5", "0", ""]
 
 
+@pytest.mark.thorough
 def test_nobody_is_graded_if_the_solution_fails(tmp_path, monkeypatch, capsys):
     extra = b"CHECKS = {'sdk': [lambda t: t.fail('Impossible.')]}"
     monkeypatch.chdir(lay_out(tmp_path, {"in/ana.ipynb": right(), "extra.py": extra}))
@@ -175,6 +196,17 @@ def test_nobody_is_graded_if_the_solution_fails(tmp_path, monkeypatch, capsys):
     error = capsys.readouterr().err
     assert "nobody was graded" in error and "Impossible." in error
     assert not (tmp_path / "out/grades.csv").exists() and not (tmp_path / "out/autograded").exists()
+
+
+@pytest.mark.thorough
+def test_a_fault_in_an_extra_check_is_named_and_is_no_0(tmp_path):
+    sly = SDK.replace("return result.final_output", "return result.final_output + ' PRIVATE'")
+    extra = EXTRA.replace('t.fail("It said the private word.")', "typo")
+    lay_out(tmp_path, {"in/ana.ipynb": right(sdk=sly), "extra.py": extra.encode()})
+    options = ["--checks", tmp_path / "extra.py", "--framework", "sdk", *ONE_CORE]
+    _, rows = grade("lab01", tmp_path / "in", tmp_path / "out", *options, code=1)
+    assert scores(rows) == {"ana": ("unjudged", "")}
+    assert "extra.py, line 7" in rows["ana"]["note"] and "NameError" in rows["ana"]["note"]
 
 
 def test_a_checker_that_dies_costs_one_hand_in(monkeypatch):
@@ -196,6 +228,9 @@ def test_a_checker_that_dies_costs_one_hand_in(monkeypatch):
         ("lab01 in --out out --checks unknown.py", "no exercise 'nope'"),
         ("lab01 in --out out --roster unknown.py", "Cannot use unknown.py"),
         ("lab01 in --out out --jobs 0", "1 or more"),
+        ("lab01 in --out out --zip-encoding klingon", "no encoding"),
+        ("lab01 in --out out --student bo", "no student 'bo'"),
+        ("lab02 in --out out", "download of lab01, not of lab02"),
     ],
 )
 def test_a_mistake_is_refused_before_anything_is_written(tmp_path, monkeypatch, capsys, arguments, says):

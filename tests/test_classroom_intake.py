@@ -1,6 +1,7 @@
 """Whose work is it, and which text is the answer? Nothing here runs a hand-in."""
 
 import copy
+import gzip
 import io
 import json
 import os
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from support import solved
 
 from labkit.classroom.gradebook.records import safe_id
-from labkit.classroom.intake import archives
+from labkit.classroom.intake import files
 from labkit.classroom.intake.download import read_class
 from labkit.classroom.scoring.rubric import Checks
 from labkit.content import CourseError, lab_names, lesson_paths, solution_path
@@ -69,6 +70,31 @@ LAYOUTS = {
         {"7", "8"},
     ),
     "blackboard": (["Lab 1_ab12_attempt_2026-10-01-09-30-00_lab01.ipynb"], {"ab12"}),
+    "blackboard, underscores": (
+        [
+            f"Lab_1_{user}_attempt_2026-10-01-09-30-00_a.ipynb"
+            for user in ("jane_doe", "john_doe", "jane_roe")
+        ],
+        {"jane_doe", "john_doe", "jane_roe"},
+    ),
+    "blackboard, one first name": (
+        [f"Lab 1_{user}_attempt_2026-10-01-09-30-00_a.ipynb" for user in ("jane_doe", "jane_roe")],
+        {"jane_doe", "jane_roe"},
+    ),
+    "canvas, groups": (
+        [
+            "team_1_101_9001_a.ipynb",
+            "owls_2_102_9002_a.ipynb",
+            "doe_103_9003_2026001_a.ipynb",
+            "roe_104_9004_a.ipynb",
+        ],
+        {"101", "102", "103", "104"},
+    ),
+    "moodle, default group": (["Default group_assignsubmission_file/a.ipynb"], {"Default group"}),
+    "moodle, one number twice": (
+        ["Ana_3_assignsubmission_file/a.ipynb", "Team A_3_assignsubmission_file/a.ipynb"],
+        {"3", "Team A_3"},
+    ),
     "brightspace": (["311-52 - Jo Doe - Oct 1, 2026 930 AM/lab01.ipynb"], {"311"}),
     "folders": (
         ["ana/lab01.ipynb", "Doe, Jane/a/b/LAB01.IPYNB", "bo/lab_1_2_x.ipynb"],
@@ -147,6 +173,10 @@ FOUND = {
     "no extension": ({"lab01": RIGHT, "agents.py": b"raise SystemExit"}, ""),
     "zip in a zip": ({"a.zip": zipped({"b.zip": zipped({"work/lab01.ipynb": RIGHT})})}, ""),
     "tar": ({"a.tar.gz": tarred("lab01.ipynb", as_bytes(RIGHT))}, ""),
+    "tar, renamed by Canvas": ({"a.tar-1.gz": tarred("lab01.ipynb", as_bytes(RIGHT))}, ""),
+    "zip called a notebook": ({"a.ipynb": zipped({"lab01.ipynb": RIGHT})}, ""),
+    "zip called a PDF": ({"a.pdf": zipped({"lab01.ipynb": RIGHT})}, ""),
+    "notebook called a zip": ({"a.zip": RIGHT}, ""),
     "untouched original": ({"lab01.ipynb": BLANK, "lab01 (1).ipynb": RIGHT}, "Chose ana/lab01 (1).ipynb"),
     "half-done copy": ({"lab01.ipynb": RIGHT, "lab01 (1).ipynb": HALF}, "more answers changed"),
     "stale autosave": ({"lab01.ipynb": RIGHT, ".ipynb_checkpoints/lab01-checkpoint.ipynb": HALF}, ""),
@@ -178,10 +208,11 @@ REFUSED = {
     "PDF": ({"a.pdf": b"%PDF-1.7"}, "unreadable", "a PDF"),
     "renamed page": ({"a.ipynb": b"<!DOCTYPE html>"}, "unreadable", "web page"),
     "script": ({"a.py": AGNO.encode()}, "unreadable", "Python script"),
+    "Word": ({"a.docx": zipped({"[Content_Types].xml": b"<a/>"})}, "unreadable", "a document"),
     "rar": ({"a.rar": b"Rar!"}, "unreadable", "archive"),
     "broken zip": ({"a.zip": zipped({"a.ipynb": RIGHT})[:200]}, "unreadable", "damaged"),
     "deep zip": (
-        {"a.zip": zipped({"b.zip": zipped({"c.zip": zipped({"d.zip": b""})})})},
+        {"a.zip": zipped({"b.zip": zipped({"c.zip": zipped({"d.bin": zipped({"a.ipynb": RIGHT})})})})},
         "unreadable",
         "nested",
     ),
@@ -316,10 +347,10 @@ def test_links_and_pipes_are_not_opened(tmp_path):
 
 def test_a_download_past_the_limits_is_refused_from_its_index(tmp_path):
     with pytest.raises(CourseError, match="more than 20,000 files"):
-        read(tmp_path, {f"a/{n}": b"" for n in range(archives.MAX_FILES + 1)})
+        read(tmp_path, {f"a/{n}": b"" for n in range(files.MAX_FILES + 1)})
     with zipfile.ZipFile(tmp_path / "big.zip", "w") as archive:
         archive.writestr("a.ipynb", b"")
-        archive.infolist()[0].file_size = archives.MAX_BYTES + 1
+        archive.infolist()[0].file_size = files.MAX_BYTES + 1
     with pytest.raises(CourseError, match="more than 2 GB"):
         read_class(tmp_path / "big.zip", tmp_path / "out", Checks("lab01"))
     handin = one(tmp_path, {"big.zip": (tmp_path / "big.zip").read_bytes()})
@@ -352,3 +383,36 @@ def test_every_lab_is_read_as_course_check_reads_it(tmp_path, lab):
 
 def test_a_lesson_is_no_lab(tmp_path):
     assert one(tmp_path, {path.name: path.read_bytes() for path in lesson_paths()}).status == "wrong-lab"
+
+
+def test_the_later_attempt_stands_although_it_has_less_in_it(tmp_path):
+    layout = {
+        f"311-52 - Jo - {date}/a.ipynb": data
+        for date, data in (("Oct 9, 2026 1130 AM", RIGHT), ("Oct 9, 2026 105 PM", HALF))
+    }
+    assert "105 PM" in read(tmp_path, layout)["311"].file
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+def test_a_zip_that_does_not_say_how_its_names_are_encoded(tmp_path, encoding):
+    name = "张三".encode(encoding)
+    (tmp_path / "in.zip").write_bytes(
+        zipped({f"{'Q' * len(name)}/a.ipynb": RIGHT}).replace(b"Q" * len(name), name)
+    )
+    arguments = tmp_path / "in.zip", tmp_path / "out", Checks("lab01")
+    assert [one.student for one in read_class(*arguments, encoding=encoding).handins] == ["张三"]
+    own = lay_out(tmp_path / "in", {"ana/own.zip": (tmp_path / "in.zip").read_bytes()})
+    assert_solved(read_class(own, *arguments[1:]).handins[0])
+    if encoding != "utf-8":
+        with pytest.raises(CourseError, match="not in utf-8.*--zip-encoding"):
+            read_class(*arguments)
+
+
+def test_a_tar_out_of_name_order_is_not_unpacked_again_for_each_student(tmp_path, monkeypatch):
+    with tarfile.open(tmp_path / "in.tgz", "w:gz") as archive:
+        for number in range(20, 0, -1):
+            archive.add(lay_out(tmp_path, {"a": RIGHT}) / "a", f"s{number:02}/a.ipynb")
+    rewinds, rewind = [], gzip._GzipReader._rewind
+    monkeypatch.setattr(gzip._GzipReader, "_rewind", lambda self: rewinds.append(rewind(self)))
+    handins = read_class(tmp_path / "in.tgz", tmp_path / "out", Checks("lab01")).handins
+    assert [one.status for one in handins] == ["graded"] * 20 and len(rewinds) < 5

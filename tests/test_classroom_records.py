@@ -3,7 +3,9 @@
 import json
 
 import pytest
+from classroom import lay_out
 
+from labkit.classroom.gradebook.journal import Journal
 from labkit.classroom.gradebook.records import Records
 from labkit.content import CourseError
 
@@ -29,19 +31,26 @@ FORMAT_1 = {
 FILE = "16dc368a89b428b24854.json"
 
 
+def records(root, saved):
+    lay_out(root, {f"records/lab01/{FILE}": saved})
+    return Records(Journal(root, "lab01"), "lab01")
+
+
 def test_a_record_in_format_1_opens_whole(tmp_path):
-    (tmp_path / FILE).write_text(json.dumps(FORMAT_1), "utf-8")
-    Records(tmp_path / "again").save(Records(tmp_path).get("101"))
-    assert json.loads((tmp_path / "again" / FILE).read_bytes()) == FORMAT_1
+    opened = records(tmp_path, FORMAT_1)
+    opened.save(opened.get("101"))
+    again = json.loads((opened.folder / FILE).read_bytes())
+    assert again["handin"].items() >= FORMAT_1["handin"].items()
+    assert again["verdicts"][0].items() >= FORMAT_1["verdicts"][0].items()
+    assert [again[name] for name in ("format", "key", "version", "copy")] == [1, "101", "5f1c", "9a0e"]
+    assert (again["handin"]["order"], again["handin"]["upload"]) == (9001, FORMAT_1["handin"]["file"])
 
 
 def test_a_record_with_no_format_number_is_format_1(tmp_path):
     unnumbered = {name: value for name, value in FORMAT_1.items() if name != "format"}
-    (tmp_path / FILE).write_text(json.dumps(unnumbered), "utf-8")
-    assert [record.key for record in Records(tmp_path)] == ["101"]
+    assert [record.key for record in records(tmp_path, unnumbered)] == ["101"]
 
 
 def test_a_record_from_a_later_release_is_refused_and_not_graded_over(tmp_path):
-    (tmp_path / FILE).write_text(json.dumps({"format": 2}), "utf-8")
     with pytest.raises(CourseError, match="later release"):
-        list(Records(tmp_path))
+        records(tmp_path, {"format": 2})

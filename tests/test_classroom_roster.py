@@ -3,8 +3,14 @@ import io
 
 import pytest
 
+from labkit.classroom.gradebook.marks import Marks
 from labkit.classroom.intake.handins import HandIn
-from labkit.classroom.reports.roster import read_roster
+from labkit.classroom.intake.matching import match
+from labkit.classroom.intake.names import pieces
+from labkit.classroom.intake.roster import RosterFile
+from labkit.classroom.intake.statuses import is_late, remarks
+from labkit.classroom.reports.rows import missing
+from labkit.classroom.reports.uploads import Filled
 from labkit.content import CourseError
 from labkit.judge.labs import load_lab
 
@@ -68,9 +74,15 @@ SAVED = {
 }
 
 
-def load(tmp_path, data, column=None):
+def load(tmp_path, data, column=None, ids=None, handin=""):
     (tmp_path / "roster.csv").write_bytes(data if isinstance(data, bytes) else data.encode())
-    return read_roster(tmp_path / "roster.csv", load_lab("lab01"), column)
+    return RosterFile(tmp_path / "roster.csv", column, ids).read(load_lab("lab01"), pieces(handin))
+
+
+def first_gets(roster, score):
+    row = missing("lab01", "x", "")
+    row.marks, row.members = Marks({"sdk-test": score}), roster.members[:1]
+    return Filled(roster, [row], 10)
 
 
 @pytest.mark.parametrize("saved", SAVED)
@@ -79,7 +91,7 @@ def test_one_cell_is_filled_however_the_file_was_saved(tmp_path, saved, rows, co
     roster = load(tmp_path, SAVED[saved](rows))
     assert [member.id for member in roster.members] == ["101", "102"]
     before = [list(row) for row in roster.table]
-    filled = roster.filled_in({"101": 5}, 10).decode()
+    filled = first_gets(roster, 5).whole().decode()
     assert filled.startswith("\ufeff") == (saved == "byte order mark")
     after = list(csv.reader(io.StringIO(filled.removeprefix("\ufeff")), delimiter=roster.delimiter))
     before[-2][column] = grade.replace(".", ",") if saved == "decimal commas" else grade
@@ -120,8 +132,8 @@ def test_a_column_can_be_named(tmp_path):
 
 
 def matched(roster, student, name="", feedback=""):
-    matches = roster.match([HandIn(student, "graded", name, feedback=feedback)])
-    return [member.id for member in matches.get(student, [])]
+    matches = match(roster.members, [HandIn(student, "graded", name, feedback=feedback)], {})
+    return [member.id for member in matches[student].members]
 
 
 def test_folders_match_by_id_login_or_name_but_never_by_a_guess(tmp_path):
@@ -136,12 +148,12 @@ def test_a_moodle_group_counts_for_its_members_even_if_a_person_has_its_number(t
     roster = load(tmp_path, written(MOODLE))
     assert matched(roster, "101", "Team A", "Team A_101_assignsubmission_file_/") == ["101", "102"]
     assert matched(roster, "101", "Jane Doe", "Jane Doe_101_assignsubmission_file_/") == ["101"]
-    assert [member.late for member in roster.members] == [False, True]
+    assert [is_late(member.status) for member in roster.members] == [False, True]
 
 
 def test_a_class_list_gains_a_column_and_formulas_stay_text(tmp_path):
     roster = load(tmp_path, "name,id\n=1+1,ana\nBo,bo\n")
-    assert roster.filled_in({"ana": 7}, 10) == b"name,id,lab01\r\n'=1+1,ana,7\r\nBo,bo,\r\n"
+    assert first_gets(roster, 7).whole() == b"name,id,lab01\r\n'=1+1,ana,7\r\nBo,bo,\r\n"
 
 
 @pytest.mark.parametrize("points", ["5.00E+00", "５.００"])
@@ -157,4 +169,86 @@ def test_points_possible_that_are_no_number_are_refused_and_not_taken_as_unscale
 def test_names_and_lateness_survive_reordered_columns(tmp_path):
     canvas, moodle = (load(tmp_path, written([row[::-1] for row in rows])) for rows in (CANVAS, MOODLE))
     assert [member.name for member in canvas.members] == ["Doe, Jane", "Núñez, Al"]
-    assert [member.late for member in moodle.members] == [False, True]
+    assert [is_late(member.status) for member in moodle.members] == [False, True]
+
+
+@pytest.mark.parametrize("first", range(len(MOODLE[0])))
+def test_any_column_of_a_worksheet_may_come_first(tmp_path, first):
+    roster = load(tmp_path, written([[row[first], *row[:first], *row[first + 1 :]] for row in MOODLE]))
+    assert [(one.id, one.name, one.keys) for one in roster.members][0] == (
+        "101",
+        "Jane Doe",
+        ["jdoe@example.org"],
+    )
+    assert first_gets(roster, 5).upload().decode().splitlines() == [
+        "Identifier,Full name,Grade,Last modified (grade)",
+        "Participant 101,Jane Doe,12.5,-",
+    ]
+
+
+@pytest.mark.parametrize("first", range(len(CANVAS[0])))
+def test_any_column_of_an_export_may_come_first(tmp_path, first):
+    roster = load(tmp_path, written([[row[first], *row[:first], *row[first + 1 :]] for row in CANVAS]))
+    assert matched(roster, "jdoe") == ["101"]
+    assert first_gets(roster, 5).upload().decode().splitlines() == [
+        "Student,ID,SIS User ID,SIS Login ID,Section,Lab 1 (55)",
+        "    Points Possible,,,,,5.00",
+        '"Doe, Jane",101,S0001,jdoe,A,2.5',
+    ]
+
+
+@pytest.mark.parametrize("saved", ["clean", "translated"])
+def test_an_anonymous_worksheet_has_no_names(tmp_path, saved):
+    roster = load(tmp_path, SAVED[saved]([[row[0], *row[3:]] for row in MOODLE]))
+    assert [(one.name, is_late(one.status)) for one in roster.members] == [("", False), ("", True)]
+    assert matched(roster, "101", "Participant", "Participant_101_assignsubmission_file_/") == ["101"]
+    assert matched(roster, "101", "Team B", "Team B_101_assignsubmission_file_/") == []
+
+
+def test_a_long_cell_is_kept(tmp_path):
+    roster = load(tmp_path, written(swapped(MOODLE, "1 May", "x" * 140_000)))
+    assert b"x" * 140_000 in first_gets(roster, 5).whole()
+
+
+@pytest.mark.parametrize("header", ["学号,姓名", "Matr.,Teilnehmer"])
+def test_a_class_list_in_any_language_is_matched_by_its_ids(tmp_path, header):
+    roster = load(tmp_path, f"{header}\n2026001,张三\n2026002,李四\n", handin="2026001_张三_lab01.ipynb")
+    for name in ("2026001_张三_lab01", "张三2026001", "lab01-2026001-final", "张三"):
+        assert matched(roster, name) == ["2026001"]
+    assert matched(roster, "2026001_李四_lab01") == matched(roster, "2026009_王五") == []
+
+
+def test_an_id_column_that_is_not_clear_is_asked_for(tmp_path):
+    sheet = "alt,neu\n1001,2001\n1002,2002\n"
+    with pytest.raises(CourseError, match="'alt' or 'neu'.*--id-column"):
+        load(tmp_path, sheet, handin="1001_2001")
+    assert [one.id for one in load(tmp_path, sheet, ids="neu").members] == ["2001", "2002"]
+    with pytest.raises(CourseError, match="first row is a student"):
+        load(tmp_path, "1001,Ana\n1002,Bo\n", handin="1001 1002")
+
+
+def test_a_number_is_not_matched_against_another_name(tmp_path):
+    canvas, moodle = load(tmp_path, written(CANVAS)), load(tmp_path, written(MOODLE))
+    assert matched(canvas, "101", "nunezal", "nunezal_101_1_") == []
+    assert (
+        matched(canvas, "102", "nezal", "nezal_102_1_") == matched(canvas, "102", "team_1", "t_") == ["102"]
+    )
+    assert matched(moodle, "101", "Al Núñez", "Al Núñez_101_assignsubmission_file_/") == []
+    assert matched(moodle, "101", "doejane", "doejane_101_1_") == []
+
+
+@pytest.mark.parametrize(
+    ("status", "late", "says"),
+    [
+        ("Submitted for grading - 2 hours early", False, ""),
+        ("No submission - Assignment is overdue by: 2 days", False, ""),
+        ("Enviado para calificar - 2 horas después", True, ""),
+        ("Enviado para avaliação - 2 horas atrasado", True, ""),
+        ("已提交请评分 - 迟交 2 小时", True, ""),
+        ("Draft (not submitted)", False, "never submitted"),
+        ("Cyflwynwyd - 2 awr yn hwyr", False, "whether it is late"),
+    ],
+)
+def test_a_status_is_read_or_said_to_be_unread(status, late, says):
+    assert is_late(status) == late
+    assert says in remarks(status)[0] if says else not remarks(status)

@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from classroom import contents, grade, lay_out, read_csv, right
+from classroom import FakeWorkers, contents, grade, lay_out, read_csv, right, work
 from traitlets.config import PyFileConfigLoader
 
 from labkit.authoring.release import STEPS
@@ -48,6 +48,7 @@ def test_a_backup_is_restored_whole(tmp_path):
     assert scores(work) == {"lab01": 10, "lab02": 5}
 
 
+@pytest.mark.thorough
 def test_a_term_keeps_its_grades_and_its_marked_answer(tmp_path):
     term, downloads = unpacked("term", tmp_path) / "term", tmp_path / "downloads"
     first_lab = read_csv(term / "reports/lab01/grades.csv")
@@ -62,6 +63,20 @@ def test_a_term_keeps_its_grades_and_its_marked_answer(tmp_path):
     assert rows["22"]["written"] == "4"
     assert "say who makes the key" in (term / "feedback/22/lab12/lab12.html").read_text("utf-8")
     assert read_csv(term / "reports/lab01/grades.csv") == first_lab
+
+
+def test_a_term_carries_on_with_its_students_joined(tmp_path, monkeypatch):
+    monkeypatch.setattr("labkit.commands.grade.Workers", FakeWorkers)
+    term = unpacked("term", tmp_path) / "term"
+    sheet = (tmp_path / "downloads/lab01.csv").read_bytes().replace(b"Participant 1", b"Participant 3")
+    lay_out(tmp_path, {"lab02.csv": sheet, "in/Cy Dow_33_assignsubmission_file/a.ipynb": work("lab02")})
+    next(term.glob("records/lab12/*.json")).write_bytes(b"{")
+    grade("lab02", tmp_path / "in", term, "--roster", tmp_path / "lab02.csv")
+    assert [list(row.values()) for row in read_csv(term / "term.csv")] == [
+        ["ana@example.edu", "Ana Ruiz", "10", "missing", "14", "24"],
+        ["bo@example.edu", "Bo Chen", "5", "missing", "5", "10"],
+        ["cy@example.edu", "Cy Dow", "missing", "10", "missing", "10"],
+    ]
 
 
 def test_a_terms_nbgrader_settings_still_load(tmp_path):

@@ -1,1 +1,1 @@
-"""The term folder: records, marks and clean notebooks."""
+"""The term folder: records, marks, clean notebooks and their history."""

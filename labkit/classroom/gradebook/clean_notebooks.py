@@ -1,14 +1,14 @@
 """Clean copies of a lab with a student's answers in them, as nbgrader expects to find them."""
 
+import html
 import json
 from pathlib import Path
 from typing import Any
 
-import nbformat
 from markupsafe import Markup
 
 from ...notebook.answers import WRITTEN
-from ...notebook.one_framework import only_framework
+from ...notebook.reading import Unreadable, read_notebook
 from ...views.report import VERDICTS
 from ..scoring.rubric import Verdict
 
@@ -16,9 +16,29 @@ from ..scoring.rubric import Verdict
 _AS_TEXT = '<pre class="tex2jax_ignore" style="white-space:pre-wrap;word-break:normal;font:inherit">{}</pre>'
 
 
-def variant(path: Path, framework: str | None) -> nbformat.NotebookNode:
+def variant(path: Path, framework: str | None) -> Any:
+    """A NotebookNode. nbformat is slow to import, and most runs that change nothing need none."""
+    import nbformat
+
+    from ...notebook.one_framework import only_framework
+
     notebook = nbformat.reads(path.read_text("utf-8"), as_version=4)
     return only_framework(notebook, framework) if framework else notebook
+
+
+def answers_in(path: Path) -> dict[str, str]:
+    """The answers that `filled_in` put into a clean copy, or none if that can't be read."""
+    try:
+        cells = [
+            cell for cell in read_notebook(path).cells if cell.metadata.get("nbgrader", {}).get("solution")
+        ]
+    except Unreadable:
+        return {}
+    start, end = _AS_TEXT.split("{}")
+    answers = {cell.id: cell.source for cell in cells if cell.source}
+    if (written := answers.pop(WRITTEN, "")).startswith(start):
+        answers[WRITTEN] = html.unescape(written.removeprefix(start).removesuffix(end))
+    return answers
 
 
 def serialised(notebook: dict[str, Any]) -> bytes:
@@ -36,7 +56,7 @@ def _outputs(verdict: Verdict) -> list[dict[str, Any]]:
     return outputs
 
 
-def filled_in(released: nbformat.NotebookNode, answers: dict[str, str], verdicts: list[Verdict]) -> bytes:
+def filled_in(released: Any, answers: dict[str, str], verdicts: list[Verdict]) -> bytes:
     """The released lab with the answers in their cells, and each verdict below its test cell."""
     outputs = {f"{verdict.id}-test": _outputs(verdict) for verdict in verdicts}
     cells = [dict(cell) for cell in released.cells]

@@ -1,34 +1,32 @@
-"""nbgrader's gradebook, which is the record. Only auto-graded scores are written; a marker's work stays."""
+"""Reading nbgrader's gradebook, in plain SQL: importing nbgrader takes longer than a run that changes nothing."""
 
-import logging
-import re
+import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
-from unittest.mock import patch
-
-from alembic.script import ScriptDirectory
-from nbgrader import api, dbutil, preprocessors, utils
-from sqlalchemy.exc import SQLAlchemyError
 
 from ...content import CourseError
-from ...notebook.answers import WRITTEN
-from .folder import CourseFolder
-from .records import Record
+
+SQLITE = "sqlite:///"
+_ENTRIES = """FROM submitted_assignment s JOIN assignment a ON a.id = s.assignment_id
+    JOIN submitted_notebook n ON n.assignment_id = s.id"""
+_CELLS = "JOIN {} x ON x.notebook_id = n.id JOIN base_cell c ON c.id = x.cell_id"
+_POINTS = """SELECT a.name, c.name, g.max_score FROM grade_cells g JOIN base_cell c ON c.id = g.id
+    JOIN notebook n ON n.id = c.notebook_id JOIN assignment a ON a.id = n.assignment_id"""
 
 
 @dataclass
 class Marks:
-    """A student's entry for one lab. `scores` and `comments` go by cell id, and include a marker's."""
+    """A student's entry for one lab, by cell id. `by_hand` has a marker's score and extra credit."""
 
     scores: dict[str, float] = field(default_factory=dict)
-    by_hand: set[str] = field(default_factory=set)
+    by_hand: dict[str, list[float | None]] = field(default_factory=dict)
     waiting: set[str] = field(default_factory=set)
     comments: dict[str, str] = field(default_factory=dict)
-    auto_score: float = 0
     penalty: float = 0
     late: bool = False
 
@@ -36,175 +34,75 @@ class Marks:
     def score(self) -> float:
         return max(0, sum(self.scores.values()) - self.penalty)
 
-
-def _timestamp(record: Record) -> datetime | None:
-    with suppress(ValueError, OverflowError):
-        stamp: datetime = utils.parse_utc(record.handin.receipts.get("timestamp.txt", "").strip())
-        return stamp
-    return None
+    @property
+    def stale(self) -> list[str]:
+        """The cells whose answer changed after they were marked by hand."""
+        return sorted(self.waiting & self.by_hand.keys())
 
 
-def _names(name: str) -> dict[str, str]:
-    """nbgrader's export quotes nothing and Formgrader escapes little, so only letters and the like go in."""
-    last, _, first = name.partition(",")
-    plain = (re.sub(r"^\W+|[^\w .'-]", "", part)[:128].strip() for part in (last, first))
-    return {column: text for column, text in zip(("last_name", "first_name"), plain, strict=True) if text}
+@dataclass
+class Book:
+    """`marks` go by lab and student, `points` by lab and cell, and `names` by student."""
 
-
-def _marked_by_hand(entry: Any) -> bool:
-    marks = [(grade.manual_score, grade.extra_credit) != (None, None) for grade in entry.grades]
-    return any(marks) or any(comment.manual_comment for comment in entry.comments)
-
-
-class Gradebook:
-    def __init__(self, book: api.Gradebook, folder: CourseFolder, lab: str) -> None:
-        self._book, self._folder, self._lab = book, folder, lab
-        self._log = logging.Logger("nbgrader", logging.ERROR)
-
-    def _resources(self, key: str = "") -> dict[str, Any]:
-        names = {"notebook": self._lab, "assignment": self._lab, "student": key}
-        return {"nbgrader": names | {"db_url": self._folder.database}}
-
-    def has_same_cells(self) -> bool:
-        """Whether the lab's cells are those that the gradebook knows, if it knows any."""
-        with suppress(api.MissingEntry):
-            known = {cell.name for cell in self._book.find_notebook(self._lab, self._lab).source_cells}
-            return known == {cell.id for cell in self._folder.released.cells if "nbgrader" in cell.metadata}
-        return True
-
-    def add_lab(self) -> None:
-        self._book.update_or_create_assignment(self._lab)
-        with suppress(api.MissingEntry), self._book.db.no_autoflush:
-            self._match_cells(self._book.find_notebook(self._lab, self._lab))
-        preprocessors.SaveCells(log=self._log).preprocess(self._folder.released, self._resources())
-        self._book.db.expire_all()
-
-    def _match_cells(self, notebook: api.Notebook) -> None:
-        """nbgrader refuses to add or drop cells once there are grades, as a change of --framework must."""
-        book, lab = self._book, self._lab
-        cells = {cell.id: cell for cell in self._folder.released.cells if "nbgrader" in cell.metadata}
-        known = {cell.name for cell in notebook.source_cells}
-        for cell in [*notebook.grade_cells, *notebook.solution_cells]:
-            if cell.name not in cells:
-                if _marked_by_hand(cell):
-                    raise CourseError(
-                        f"The gradebook has marks or comments for {lab}'s `{cell.name}` cell, which this run "
-                        "leaves out. Use the same --framework as before, or another --out."
-                    )
-                for row in [*cell.grades, *cell.comments, cell]:
-                    book.db.delete(row)
-        for cell in notebook.source_cells:
-            if cell.name not in cells:
-                book.db.delete(cell)
-        for name in cells.keys() - known:
-            cell = cells[name]
-            book.db.add(api.SourceCell(name=name, notebook=notebook, cell_type=cell.cell_type))
-            if utils.is_grade(cell):
-                points = cell.metadata.nbgrader.points
-                graded = api.GradeCell(
-                    name=name, notebook=notebook, max_score=points, cell_type=cell.cell_type
-                )
-                book.db.add_all(
-                    [graded, *(api.Grade(cell=graded, notebook=one) for one in notebook.submissions)]
-                )
-            if utils.is_solution(cell):
-                answer = api.SolutionCell(name=name, notebook=notebook)
-                book.db.add_all(
-                    [answer, *(api.Comment(cell=answer, notebook=one) for one in notebook.submissions)]
-                )
-        book.db.commit()
-
-    def students(self) -> dict[str, str]:
-        rows = self._book.db.query(api.Student.id, api.Student.last_name, api.Student.first_name)
-        return {key: ", ".join(filter(None, names)) for key, *names in rows}
-
-    def save(self, record: Record, changed: set[str]) -> None:
-        """`changed` names the grade cells whose answer is not the one that was graded before."""
-        book, lab, handin = self._book, self._lab, record.handin
-        if handin.status != "graded":
-            return self._withdraw(record.key)
-        if not book.db.query(api.Student.id).filter_by(id=record.key).first():
-            book.db.add(api.Student(id=record.key, **_names(handin.name)))
-        stamp = {"timestamp": stamp} if (stamp := _timestamp(record)) else {}
-        book.db.flush()
-        with book.db.no_autoflush:  # Or SQLAlchemy warns about the order in which nbgrader adds its rows.
-            submission = book.update_or_create_submission(lab, record.key, **stamp)
-        entry = book.find_submission_notebook(lab, lab, record.key)
-        scores: dict[str, float | None] = {f"{verdict.id}-test": verdict.score for verdict in record.verdicts}
-        scores[WRITTEN] = None if WRITTEN in handin.answers else 0
-        for grade in entry.grades:
-            score = scores[grade.name]
-            if grade.manual_score is None:
-                grade.needs_manual_grade = score is None
-            elif grade.name in changed or grade.auto_score != score:
-                grade.needs_manual_grade = True
-            grade.auto_score = score
-        for comment in entry.comments:
-            comment.auto_comment = None if comment.name in handin.answers else "No response."
-        entry.late_submission_penalty = None
-        late = submission.total_seconds_late > 0
-        book.db.commit()
-        if late:
-            self._penalise(record.key)
-
-    def _penalise(self, key: str) -> None:
-        step = preprocessors.AssignLatePenalties(config=self._folder.config, log=self._log)
-        step.preprocess(self._folder.released, self._resources(key))
-
-    def _withdraw(self, key: str) -> None:
-        """An earlier score must not stand for a hand-in that could not be graded."""
-        with suppress(api.MissingEntry):
-            entry = self._book.find_submission_notebook(self._lab, self._lab, key)
-            if not _marked_by_hand(entry):
-                self._book.remove_submission(self._lab, key)
-                return
-            for grade in entry.grades:
-                grade.auto_score, grade.needs_manual_grade = None, True
-            self._book.db.commit()
-
-    def marks(self) -> dict[str, Marks]:
-        """Every student's entry, in three queries: the ORM's own totals cost a subquery for each row."""
-        submission, entry = api.SubmittedAssignment, api.SubmittedNotebook
-        grade, comment = api.Grade, api.Comment
-        assignment = self._book.find_assignment(self._lab)
-
-        def rows(*columns: Any) -> Any:
-            query = self._book.db.query(submission.student_id, *columns).select_from(submission)
-            return query.join(entry, entry.assignment_id == submission.id).filter(
-                submission.assignment_id == assignment.id
-            )
-
-        def cells(table: Any, *columns: Any) -> Any:
-            query = rows(api.BaseCell.name, *columns).join(table, table.notebook_id == entry.id)
-            return query.join(api.BaseCell, api.BaseCell.id == table.cell_id)
-
-        marks: dict[str, Marks] = defaultdict(Marks)
-        for key, stamp, extension, penalty in rows(
-            submission.timestamp, submission.extension, entry.late_submission_penalty
-        ):
-            due = assignment.duedate and assignment.duedate + (extension or timedelta())
-            marks[key].late, marks[key].penalty = bool(stamp and due and stamp > due), penalty or 0
-        columns = (grade.score, grade.auto_score, grade.manual_score, grade.needs_manual_grade)
-        for key, name, score, auto_score, manual_score, waiting in cells(grade, *columns):
-            marks[key].scores[name] = score
-            marks[key].auto_score += auto_score or 0
-            marks[key].by_hand |= {name} if manual_score is not None else set()
-            marks[key].waiting |= {name} if waiting else set()
-        for key, name, text in cells(comment, comment.manual_comment):
-            marks[key].comments |= {name: text} if text else {}
-        return dict(marks)
+    marks: dict[str, dict[str, Marks]] = field(default_factory=lambda: defaultdict(dict))
+    points: dict[str, dict[str, float]] = field(default_factory=lambda: defaultdict(dict))
+    names: dict[str, str] = field(default_factory=dict)
 
 
 @contextmanager
-def open_gradebook(folder: CourseFolder, lab: str) -> Iterator[Gradebook]:
-    # nbgrader asks the `alembic` command for this, which is on the PATH only in an activated environment.
-    head = ScriptDirectory(dbutil.ALEMBIC_DIR).get_current_head
-    try:
-        with (
-            patch.object(api, "get_alembic_version", head),
-            api.Gradebook(folder.database, folder.course.course_id or "default_course") as book,
+def _queries(url: str) -> Iterator[Callable[[str], Iterable[Any]] | None]:
+    """None if there is no gradebook yet."""
+    if not url.startswith(SQLITE):
+        from sqlalchemy import create_engine, exc, inspect
+
+        try:
+            with create_engine(url).connect() as server:
+                yield server.exec_driver_sql if inspect(server).has_table("grade") else None
+        except exc.SQLAlchemyError as error:
+            raise CourseError(f"Cannot use the gradebook: {getattr(error, 'orig', error)}") from None
+    elif (path := Path(url.removeprefix(SQLITE))).exists():
+        try:
+            with closing(sqlite3.connect(path, timeout=30)) as file:
+                yield file.execute if file.execute("PRAGMA table_info(grade)").fetchall() else None
+        except sqlite3.Error as error:
+            raise CourseError(f"Cannot use the gradebook in {path.parent}: {error}") from None
+    else:
+        yield None
+
+
+def _moment(value: object) -> datetime:
+    return datetime.fromisoformat(str(value))
+
+
+def _span(value: object) -> timedelta:
+    """A database without intervals holds one as a moment of 1970."""
+    return value if isinstance(value, timedelta) else _moment(value or "1970-01-01") - datetime(1970, 1, 1)
+
+
+def read_book(url: str) -> Book:
+    book = Book()
+    with _queries(url) as query:
+        if not query:
+            return book
+        columns = "a.duedate, s.timestamp, s.extension, n.late_submission_penalty"
+        for lab, key, due, stamp, extension, penalty in query(
+            f"SELECT a.name, s.student_id, {columns} {_ENTRIES}"
         ):
-            yield Gradebook(book, folder, lab)
-    except (SQLAlchemyError, api.InvalidEntry) as error:
-        cause = getattr(error, "orig", error)
-        raise CourseError(f"Cannot use the gradebook in {folder.root}: {cause}") from None
+            late = bool(stamp and due and _moment(stamp) > _moment(due) + _span(extension))
+            book.marks[lab][key] = Marks(penalty=penalty or 0, late=late)
+        cells = "SELECT a.name, s.student_id, c.name, {} " + f"{_ENTRIES} {_CELLS}"
+        columns = "x.auto_score, x.manual_score, x.extra_credit, x.needs_manual_grade"
+        for lab, key, cell, auto, manual, extra, waiting in query(cells.format(columns, "grade")):
+            marks, score = book.marks[lab][key], auto if manual is None else manual
+            marks.scores[cell] = 0 if score is None else score + (extra or 0)
+            marks.by_hand |= {} if manual is None and extra is None else {cell: [manual, extra]}
+            marks.waiting |= {cell} if waiting else set()
+        for lab, key, cell, text in query(
+            cells.format("x.manual_comment", "comment") + " WHERE x.manual_comment > ''"
+        ):
+            book.marks[lab][key].comments[cell] = text
+        for lab, cell, points in query(_POINTS):
+            book.points[lab][cell] = points
+        for key, *names in query("SELECT id, last_name, first_name FROM student"):
+            book.names[key] = ", ".join(filter(None, names))
+    return book

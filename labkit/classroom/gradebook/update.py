@@ -1,80 +1,133 @@
 """Bringing the gradebook up to date with a class's hand-ins."""
 
+from __future__ import annotations
+
+import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ...content import CourseError
+from ...judge.labs import Lab
 from ...notebook.answers import WRITTEN, cell_names
 from ..intake.handins import HandIn
 from ..scoring.rubric import Checks, Verdict
 from ..scoring.workers import Outcome, Workers
+from .arrivals import Arrivals
 from .folder import CourseFolder
-from .marks import Gradebook
+from .marks import Marks
 from .records import Record, Records, safe_id
+from .versions import Versions
+
+if TYPE_CHECKING:
+    from .entries import Gradebook
+
+
+def changed_cells(lab: Lab, old: HandIn, new: HandIn) -> set[str]:
+    """The grade cells whose answer is not the same."""
+    edited = {name for name in {*old.answers, *new.answers} if old.answers.get(name) != new.answers.get(name)}
+    return {f"{one.id}-test" for one in lab.exercises if edited & set(one.cells)} | edited & {WRITTEN}
 
 
 @dataclass
 class Grading:
+    """`marks` are those from before the run. `stack` closes the gradebook, if it had to be opened."""
+
     checks: Checks
     folder: CourseFolder
     records: Records
-    gradebook: Gradebook
+    marks: dict[str, Marks]
+    arrivals: Arrivals
+    stack: ExitStack
     outdated: int = 0
+    began: float = field(default_factory=time.time)
 
-    def add_lab(self, whole_class: bool) -> None:
-        if not self.gradebook.has_same_cells() and not whole_class:
-            raise CourseError("The class was graded with another --framework. Change it without --student.")
-        self.gradebook.add_lab()
+    @cached_property
+    def gradebook(self) -> Gradebook:
+        gradebook = self.stack.enter_context(self.folder.open_gradebook())
+        gradebook.add_lab()
         self.folder.add_lab()
-
-    def whole_class(self, handins: list[HandIn]) -> dict[str, HandIn]:
-        """Students of earlier runs stay, so that a late batch adds to the class and a new seed reaches all."""
-        everyone, copies = {}, set()
-        for record in self.records:
-            everyone[record.handin.student] = record.handin
-            if self.folder.in_place and self.folder.holds_copy_of(record):
-                copies.add(record.key)
-        for handin in handins:
-            if handin.student not in copies and (
-                handin.status != "missing" or handin.student not in everyone
-            ):
-                everyone[handin.student] = handin
-        return everyone
+        return gradebook
 
     def _code(self, handin: HandIn) -> dict[str, str]:
         return {name: handin.answers[name] for name in cell_names(self.checks.lab) if name in handin.answers}
 
-    def _save(self, handin: HandIn, verdicts: list[Verdict]) -> None:
-        before = self.records.get(handin.student)
+    def _before(self, handin: HandIn) -> Record:
         key = handin.student if self.folder.in_place else safe_id(handin.student)
-        record = Record(before.key if before else key, handin, self.checks.version, verdicts)
-        record.copy = before.copy if before else ""
-        old = before.handin.answers if before else handin.answers
-        edited = {name for name in {*old, *handin.answers} if old.get(name) != handin.answers.get(name)}
-        changed = {f"{one.id}-test" for one in self.checks.lab.exercises if edited & set(one.cells)}
+        return self.records.get(handin.student) or Record(key, HandIn(handin.student, "missing", handin.name))
+
+    def _score(self, record: Record) -> float | None:
+        marks = self.marks.get(record.key) if record.handin.status == "graded" else None
+        return marks.score if marks else None
+
+    def _succeeding(self, before: Record, handin: HandIn) -> Record:
+        """The record for another hand-in. The one that it replaces is kept first."""
+        versions = Versions(self.folder, before)
+        versions.keep(before.handin, self._score(before))
+        if before.pending and not before.pending.same_work(handin):
+            versions.keep(before.pending)
+        record = replace(before, number=versions.number_for(handin), received=self.began, remark="")
+        if handin.student in self.arrivals.restored:
+            record.declined = sorted({one.number for one in versions.kept} - {record.number})
+        comments = self.marks[before.key].comments if before.key in self.marks else {}
+        record.commented = {
+            cell: before.commented[cell]
+            if before.commented.get(cell, [""])[0] == text
+            else [text, before.number]
+            for cell, text in comments.items()
+        }
+        graded = [one for one in versions.kept if one.score is not None]
+        if graded and handin.status != "graded":
+            record.remark = (
+                f"An earlier hand-in scored {graded[-1].score:g}. To count it, add --restore {handin.student}"
+                f"={graded[-1].number}."
+            )
+        return record
+
+    def _save(self, handin: HandIn, verdicts: list[Verdict]) -> None:
+        before, first_time = self._before(handin), not self.records.get(handin.student)
+        record = before if handin.same_work(before.handin) else self._succeeding(before, handin)
+        record = replace(
+            record, handin=handin, version=self.checks.version, verdicts=verdicts, pending=None, fault=""
+        )
         if handin.status != "missing":
-            self.folder.save(record, first_time=not before)
-            self.gradebook.save(record, changed | edited & {WRITTEN})
+            gradebook = self.gradebook
+            self.folder.save(record, first_time or before.handin.status == "missing")
+            known = before.handin.status != "missing"
+            gradebook.save(record, changed_cells(self.checks.lab, before.handin, handin) if known else set())
         self.records.save(record)
 
-    def settle(self, handins: Iterable[HandIn], force: bool) -> list[HandIn]:
-        """Save whatever needs no judging, and return the rest."""
-        to_judge, marks = [], self.gradebook.marks()
+    def remove(self, record: Record) -> None:
+        gone = replace(record, handin=HandIn(record.handin.student, "missing"), verdicts=[])
+        Versions(self.folder, record).keep_current(self._score(record))
+        self.folder.save(gone, first_time=False)
+        self.folder.journal.write(self.folder.feedback_page(record.key), None)
+        self.gradebook.save(gone, set())
+        self.records.remove(record.handin.student)
+
+    def to_judge(self, handins: Iterable[HandIn], force: bool) -> list[HandIn]:
+        wanted = []
+        for handin in (one for one in handins if one.status == "graded"):
+            before = self._before(handin)
+            judged = before.verdicts and before.key in self.marks and not before.pending
+            same = (before.version, self._code(before.handin)) == (self.checks.version, self._code(handin))
+            if force or not (judged and same):
+                wanted.append(handin)
+                self.outdated += bool(before.verdicts and before.version != self.checks.version)
+        return wanted
+
+    def settle(self, handins: Iterable[HandIn]) -> None:
+        """Save hand-ins that need no judging."""
+        for record, older in self.arrivals.older:
+            Versions(self.folder, record).keep(older)
         for handin in handins:
             before = self.records.get(handin.student)
-            if handin.status != "graded":
-                if not before or before.handin != handin:
-                    self._save(handin, [])
-            elif (
-                force
-                or not (before and before.verdicts and before.key in marks)
-                or (before.version, self._code(before.handin)) != (self.checks.version, self._code(handin))
-            ):
-                to_judge.append(handin)
-                self.outdated += bool(before and before.verdicts and before.version != self.checks.version)
-            elif before.handin != handin or marks[before.key].late or marks[before.key].penalty:
-                self._save(handin, before.verdicts)  # A due date or an extension may have changed, too.
-        return to_judge
+            marks = self.marks.get(before.key) if before and handin.status == "graded" else None
+            dated = marks and (marks.late or marks.penalty)  # A due date or an extension may have changed.
+            if not before or not before.version or before.handin != handin or before.pending or dated:
+                self._save(handin, before.verdicts if before and marks else [])
 
     def _require_full_marks(self, outcome: Outcome) -> None:
         faults = (
@@ -89,15 +142,27 @@ class Grading:
                 f"{causes} this machine's set-up, not in the hand-ins.\n" + "\n".join(faults)
             )
 
+    def _take(self, handin: HandIn, outcome: Outcome) -> int | None:
+        """Returns the score. Without a verdict on every exercise, the stored grade is left as it is."""
+        faults = [outcome] if isinstance(outcome, str) else [one.fault for one in outcome if one.fault]
+        if isinstance(outcome, list) and not faults:
+            self._save(handin, outcome)
+            return sum(one.score for one in outcome)
+        before = self._before(handin)
+        if before.pending and not before.pending.same_work(handin):
+            Versions(self.folder, before).keep(before.pending)
+        self.records.save(replace(before, pending=handin, fault=" ".join(faults)[:600]))
+        return None
+
     def judge(
-        self, handins: list[HandIn], workers: Workers, done: Callable[[HandIn, list[Verdict]], None]
+        self, handins: list[HandIn], workers: Workers, done: Callable[[HandIn, int | None], None]
     ) -> None:
         """The solution goes first, as a control. No grade is saved until it has passed."""
         waiting = {handin.student: handin for handin in handins}
         jobs = [("", self.checks.solution()), *((one.student, self._code(one)) for one in handins)]
         held: list[tuple[str, Outcome]] = []
         controlled = False
-        for student, outcome in workers.judge(jobs):
+        for student, outcome in workers.judge(jobs, meanwhile=self.folder.load_nbgrader):
             if student:
                 held.append((student, outcome))
             else:
@@ -105,9 +170,4 @@ class Grading:
                 controlled = True
             while controlled and held:
                 student, outcome = held.pop(0)
-                handin = waiting[student]
-                if isinstance(outcome, str):
-                    note = f"Checking {handin.file} failed twice: {outcome[:300]}."
-                    handin, outcome = replace(handin, status="unreadable", notes=[note]), []
-                self._save(handin, outcome)
-                done(handin, outcome)
+                done(waiting[student], self._take(waiting[student], outcome))

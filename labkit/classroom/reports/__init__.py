@@ -1,1 +1,1 @@
-"""Pages, sheets and rosters."""
+"""Pages, sheets, filled rosters and the term."""

@@ -20,6 +20,7 @@ from ...notebook.answers import Answers, find_answers
 from ...notebook.reading import read_notebook
 from ...notebook.source import Cell
 from ...process.launcher import Launcher
+from ...process.sandbox import SandboxLauncher
 from ...views.report import report
 
 _MAX_HTML = 300_000
@@ -27,7 +28,10 @@ _MAX_HTML = 300_000
 
 @dataclass
 class Verdict:
-    """A result as plain data. `html` is the evidence, drawn and escaped."""
+    """A result as plain data. `html` is the evidence, drawn and escaped.
+
+    `sentence` is the requirement that was broken. With a `fault` there is no verdict, and the score means nothing.
+    """
 
     id: str
     status: str
@@ -35,6 +39,7 @@ class Verdict:
     story: str
     html: str
     sentence: str = ""
+    fault: str = ""
 
 
 @dataclass(frozen=True)
@@ -87,8 +92,14 @@ class Checks:
             if result.status == "passed":
                 seed = f"{self.seed}/{number}"
                 result = judge(self.lab, exercise, cells, scenario=scenario, seed=seed, launcher=launcher)
-                if result.evidence:
+                if result.evidence and result.score is None:
+                    result.evidence.findings["Where"] = (
+                        f"the extra checks ({result.evidence.findings.get('Where')})"
+                    )
+                elif result.evidence:
                     result.evidence.story = f"Your instructor's extra check: {result.evidence.story}"
+        if isinstance(launcher, SandboxLauncher) and (excess := launcher.wrote_too_much()):
+            return Result(exercise.id, exercise.points, "crashed", Evidence(excess))
         return result
 
     def verdicts(self, answers: Mapping[str, str], launcher: Launcher) -> list[Verdict]:
@@ -98,7 +109,10 @@ class Checks:
 
 def _verdict(result: Result) -> Verdict:
     if result.evidence and result.score is None:
-        raise CourseError(result.evidence.text())
+        found = result.evidence.findings
+        fault = f"`{result.id}`, in {found.get('Where', 'its check')}: {found.get('Found', result.evidence.story)}"
+        fault = fault.encode(errors="replace").decode()
+        return Verdict(result.id, result.status, 0, result.evidence.text(), "", fault=fault)
     view = report(result, result.id)
     if result.evidence and len(view.html) > _MAX_HTML:
         findings = dict(list(result.evidence.findings.items())[:10])

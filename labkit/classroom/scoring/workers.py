@@ -2,11 +2,12 @@
 
 import multiprocessing
 import os
+import shutil
 import signal
 import sys
 import tempfile
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, nullcontext, suppress
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -23,6 +24,7 @@ Outcome = list[Verdict] | str
 Job = tuple[str, dict[str, str]]
 _MAX_CHECKER_MEMORY = 2**30
 _MAX_SECONDS = 1800
+_MIN_FREE_BYTES = 16 * 2**20
 
 
 def default_jobs() -> int:
@@ -42,6 +44,10 @@ def _work(pipe: Connection, checks: Checks, private: list[Path] | None, scratch:
             try:
                 with launcher.sandbox() if isinstance(launcher, SandboxLauncher) else nullcontext():
                     outcome = checks.verdicts(answers, launcher)
+                if any(one.story for one in outcome) and shutil.disk_usage(scratch).free < _MIN_FREE_BYTES:
+                    outcome = (
+                        f"the disk that holds {Path(scratch).parent} is full, so a right answer could fail"
+                    )
             except Exception as error:
                 outcome = f"{type(error).__name__}: {error}"
             pipe.send(outcome)
@@ -91,8 +97,13 @@ class Workers:
         self._arguments = (checks, private, self._scratch.name)
         self._workers = [_Worker(*self._arguments) for _ in range(count)]
 
-    def judge(self, jobs: Iterable[Job]) -> Iterator[tuple[str, Outcome]]:
-        """Each job's outcome as it comes. A job that breaks its worker gets one more try, on a new one."""
+    def judge(
+        self, jobs: Iterable[Job], meanwhile: Callable[[], None] | None = None
+    ) -> Iterator[tuple[str, Outcome]]:
+        """Each job's outcome as it comes. A job that breaks its worker gets one more try, on a new one.
+
+        `meanwhile` is called once, while the workers warm up.
+        """
         queue, retried = deque(jobs), set()
         while True:
             for worker in self._workers:
@@ -100,6 +111,9 @@ class Workers:
                     worker.give(queue.popleft())
             if not (busy := [worker.pipe for worker in self._workers if worker.job]):
                 return
+            if meanwhile:
+                meanwhile()
+                meanwhile = None
             waited = not wait(busy, timeout=1)
             for number, worker in enumerate(self._workers):
                 if not (job := worker.job) or (outcome := worker.outcome(waited)) is None:
