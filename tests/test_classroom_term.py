@@ -172,3 +172,27 @@ def test_loose_files_are_joined_by_a_list_and_a_doubt_is_left_to_the_teacher(tea
         ["2026002", "李四", "10", "missing", "10"],
         ["2026003", "张三", "missing", "5", "5"],
     ]
+
+
+def test_a_groups_damaged_record_does_not_pass_to_the_person_with_its_number(teacher):
+    sheet = worksheet((1, "Ana Ruiz", "10"), (3, "Cy Dow", "Owls"), (4, "Di Fox", "Bats"))
+    teacher.grade("lab01", moodle(**{"10_3": work()}), sheet)
+    next(teacher.out.glob("records/lab01/*.json")).write_bytes(b"")
+    teacher.grade("lab01", moodle(Bats_9=work(sdk="wrong")), sheet)
+    assert [row[2] for row in teacher.standing()] == ["10", "missing", "5"]
+
+
+def test_a_new_surname_is_one_person_and_a_match_does_not_outlive_its_worksheet(teacher):
+    teacher.grade("lab01", moodle(**{"Ana Ruiz_1": work(sdk="wrong")}), worksheet((1, "Ana Ruiz")))
+    teacher.grade("lab01", moodle(**{"Ana Lee_1": work()}), worksheet((1, "Ana Lee")))
+    assert teacher.standing() == [["ana@example.edu", "Ana Lee", "10", "10"]]
+    mailed = {"by mail.ipynb": work("lab02")}
+    teacher.grade("lab02", mailed, worksheet((1, "Ana Lee")), "--match", "by mail=1")
+    assert teacher.upload("lab02")[1:] == ["Participant 1,Ana Lee,10,-"]
+    teacher.grade("lab02", mailed, worksheet((1, "Bo Chen")))
+    assert teacher.upload("lab02")[1:] == []
+
+
+def test_a_copys_number_is_no_id(teacher):
+    teacher.grade("lab01", {"lab01 (1).ipynb": work(), "lab01_1.ipynb": work(), "jdoe.ipynb": work()}, EXPORT)
+    assert teacher.upload("lab01")[2:] == ['"Doe, Jane",101,S2,jdoe,A,10']

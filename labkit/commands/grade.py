@@ -159,7 +159,7 @@ def _grade(args: Namespace, checks: Checks, intake: Intake, stack: ExitStack) ->
     journal.facts = facts_of(book, lab)
     if args.student and book.points[lab] and load_lab(lab).only(journal.facts["framework"]) != checks.lab:
         raise CourseError("The class was graded with another --framework. Change it without --student.")
-    for message in mend(records, folder, book.marks[lab]):
+    for message in mend(records, folder, book):
         say(message)
     listed = ClassList.load(journal.root, records)
     before = listed.published or grades_of(lab_rows(records, book.marks[lab], listed))

@@ -18,10 +18,10 @@ from .records import DAMAGE, Records, stored, to_store
 
 @dataclass
 class ClassList:
-    """`pinned` has the roster ids that the teacher gave to a hand-in. `published` has a score or a status."""
+    """`pinned` has the ids and names that the teacher gave to a hand-in; `published` its score or status."""
 
     members: list[Member] = field(default_factory=list)
-    pinned: dict[str, list[str]] = field(default_factory=dict)
+    pinned: dict[str, dict[str, str]] = field(default_factory=dict)
     published: dict[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -66,12 +66,13 @@ class ClassList:
 
     def pin(self, pairs: list[str], students: set[str], roster: Roster | None) -> None:
         """Each pair is HANDIN=ID. With no id, the hand-in counts for nobody."""
-        pinned: dict[str, list[str]] = {}
+        pinned: dict[str, dict[str, str]] = {}
+        names = {member.id: member.name for member in (roster or self).members[::-1]}
         for pair in pairs:
             student, sign, row = (part.strip() for part in pair.rpartition("="))
             if not sign or student not in students:
                 raise CourseError(f"--match takes HANDIN=ID, and there is no hand-in {student or pair!r}.")
-            if row and row not in {member.id for member in (roster or self).members}:
+            if row and row not in names:
                 raise CourseError(f"--match: the roster has no id {row!r}.")
-            pinned.setdefault(student, []).extend([row] if row else [])
+            pinned.setdefault(student, {}).update({row: names[row]} if row else {})
         self.pinned |= pinned

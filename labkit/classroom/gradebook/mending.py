@@ -10,7 +10,7 @@ from ..intake.handins import RECEIPTS, HandIn
 from ..intake.lms import named_in
 from .clean_notebooks import answers_in
 from .folder import CourseFolder
-from .marks import Marks
+from .marks import Book
 from .records import Record, Records, safe_id
 from .versions import Versions
 
@@ -32,7 +32,7 @@ def _rebuilt(folder: CourseFolder, student: str, key: str, row: dict[str, Any], 
         handin = replace(handin, name=named.name, order=named.order)
         handin.feedback, handin.upload = named.upload_of(handin.file)
     notebook = folder.notebook("autograded", key)
-    if graded and (answers := answers_in(notebook)):
+    if graded and (answers := answers_in(notebook) or answers_in(folder.notebook("submitted", key))):
         handin.status, handin.answers = "graded", answers
         receipts = (notebook.with_name(name) for name in RECEIPTS)
         handin.receipts = {path.name: path.read_text("utf-8") for path in receipts if path.exists()}
@@ -46,18 +46,26 @@ def _rebuilt(folder: CourseFolder, student: str, key: str, row: dict[str, Any], 
     return record
 
 
-def mend(records: Records, folder: CourseFolder, marks: dict[str, Marks]) -> list[str]:
+def mend(records: Records, folder: CourseFolder, book: Book) -> list[str]:
     """Returns what to tell the teacher. A mended record has no verdicts, so its answers are judged again."""
-    keys = {record.key for record in records}
+    marks, keys = book.marks[records.lab], {record.key for record in records}
     if not records.damaged and marks.keys() <= keys:
         return []
     listed = _listed(folder.root / "reports" / records.lab / "grades.csv")
+    for label, row in list(listed.items()):  # The table may have put a name before the id.
+        named = named_in(row.get("file") or "")
+        if named and label == f"{named.name}_{named.id}" and safe_id(label) not in marks:
+            listed[named.id] = listed.pop(label)
     mended = []
     for student in dict.fromkeys([*listed, *marks]):
         key = student if student in marks else safe_id(student)
         lost = records.path(student) in records.damaged or (student in listed and key in marks)
         if lost and key not in keys and not records.get(student):
-            records.hold(_rebuilt(folder, student, key, listed.get(student, {}), key in marks))
+            records.hold(
+                _rebuilt(
+                    folder, student, key, listed.get(student, {"name": book.names.get(key)}), key in marks
+                )
+            )
             keys.add(key)
             mended.append(student)
     messages = (

@@ -10,7 +10,7 @@ from typing import TypeVar
 from ...content import CourseError
 from ...judge.labs import Lab
 from .members import Kind, Member, Roster, Table, amount
-from .names import plain
+from .names import is_small_number, plain
 from .statuses import is_status
 
 _ASSIGNMENT = re.compile(r"(.+) \((\d+)\)")
@@ -174,9 +174,11 @@ def moodle(table: Table, wanted: Wanted) -> Roster | None:
     unkeyed = [n for n in after if not any("@" in row[n] for row in rows) and any(row[n] for row in rows)]
     spoken = [n for n in unkeyed if any(is_status(row[n]) or " - " in row[n] for row in rows)]
     status = _first(*_headed(header, "status"), *spoken)
+    groups = _headed(header, "group") or [n for n in unkeyed if n != status]
     members = [_member("moodle", table, n, number, names, column) for n, number in numbers.items()]
     for member in members:
         member.status = "" if status is None else table[member.line][status].strip()
+        member.labels = [table[member.line][n].strip() for n in groups]
     needed = [ids, *names, column, *_moodle_modified(header, rows, top)]
     return Roster(table, members, column, needed, amounts[top])
 
@@ -186,7 +188,7 @@ def _matched_column(table: Table, clues: Collection[str], columns: Iterable[int]
     ranks = {}
     for n in columns:
         cells = [plain(row[n]) for row in table[1:] if row[n].strip()]
-        hits = [cell for cell in cells if cell in clues and not (cell.isdecimal() and len(cell) < 3)]
+        hits = [cell for cell in cells if cell in clues and not is_small_number(cell)]
         if hits and len(set(cells)) == len(cells):
             ranks[n] = (n not in _names(table[0]), any(map(str.isdecimal, "".join(hits))), len(hits))
     best = [n for n, rank in ranks.items() if rank == max(ranks.values())]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from .handins import HandIn
 from .members import Member, amount
-from .names import LAB_NUMBER, agree, is_group, pieces, plain, words
+from .names import LAB_NUMBER, agree, is_group, is_small_number, pieces, plain, words
 
 _FILLER = re.compile(
     r"\d*|(hw|homework|assignment|submission|final|late|copy|new|fixed|v|version|week|student)\d*|"
@@ -48,7 +48,7 @@ class Matcher:
                 self._by_key[key].append(member)
             for name in {plain(member.name), plain(" ".join(member.name.split(",")[::-1]))} - {""}:
                 self._by_name[name].append(member)
-            for group in set(map(_folder_name, member.labels)):
+            for group in set(map(_folder_name, member.labels)) - {""}:
                 self._by_group[group].append(member)
         self._folders = Counter(_folder_name(one.name) for one in handins if one.lms == "moodle")
         self._in_groups = any(name in self._by_group for name in self._folders)
@@ -90,6 +90,8 @@ class Matcher:
         rest = " ".join(
             one for one in words(text) if one not in own | self._common and not _FILLER.fullmatch(one)
         )
+        if not rest and is_small_number(member.id) and plain(member.id) in pieces(text):
+            return Match()
         other_script = rest.isascii() != plain(member.name).isascii() and plain(rest) not in self._by_name
         fits = agree(rest, member.name) or (other_script and len(member.id) > 4)
         return Match([member]) if fits else _disagreement(member, rest)
@@ -99,9 +101,10 @@ class Matcher:
             return (
                 Match(same[:1]) if agree(handin.name, same[0].name) else _disagreement(same[0], handin.name)
             )
-        bare = LAB_NUMBER.sub(" ", handin.student)
+        bare = LAB_NUMBER.sub(" ", re.sub(r"\(\d+\)", "", handin.student))
         for text in (handin.name,) if handin.name else (handin.student, bare):
-            if found := self._by_key.get(plain(text)) or self._by_name.get(plain(text)):
+            found = self._by_key.get(plain(text)) or self._by_name.get(plain(text))
+            if found and not is_small_number(text):
                 return Match(found if len(found) == 1 else [])
         return Match() if handin.name else self._by_piece(bare)
 
@@ -110,13 +113,13 @@ class Matcher:
 
 
 def match(
-    members: list[Member], handins: Iterable[HandIn], pinned: Mapping[str, list[str]]
+    members: list[Member], handins: Iterable[HandIn], pinned: Mapping[str, dict[str, str]]
 ) -> dict[str, Match]:
-    """Each hand-in's match. `pinned` has the ids of the rows that the teacher gave to a hand-in."""
+    """Each hand-in's match. `pinned` has the ids and names of the rows that the teacher gave to a hand-in."""
     handins = list(handins)
     matcher = Matcher(members, handins)
     matches = {handin.student: matcher.find(handin) for handin in handins}
     for student, ids in pinned.items():
-        rows = {one.id: one for one in members[::-1] if one.id in ids}
+        rows = {one.id: one for one in members[::-1] if one.id in ids and agree(ids[one.id], one.name)}
         matches[student] = Match(list(rows.values()))
     return matches

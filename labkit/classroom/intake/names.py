@@ -30,6 +30,11 @@ def pieces(text: str) -> set[str]:
     return {"".join(found[start : start + length]) for start in range(len(found)) for length in range(1, 5)}
 
 
+def is_small_number(text: str) -> bool:
+    """In a file's name, it is more likely a week or a version than an id."""
+    return plain(text).isdecimal() and len(plain(text)) < 3
+
+
 def is_anonymous(name: str) -> bool:
     return not name or bool(_ANONYMOUS.fullmatch(plain(name)))
 

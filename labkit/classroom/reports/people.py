@@ -86,9 +86,13 @@ def _entries(lab: str, rows: list[Row]) -> list[Entry]:
 
 def _same(key: str, entry: Entry, person: Person) -> bool:
     """A name may change under an address or a Canvas id. Under any other id it must agree."""
-    if (rival := person.entries.get(entry.lab)) and not (entry.member and not entry.member.line):
+    rival, member = person.entries.get(entry.lab), entry.member
+    if rival and (
+        not member or member.line
+    ):  # Only a row of an earlier roster can be one of the lab's again.
         return False
-    lasting = ("@" in key or key.startswith("canvas:")) and not rival
+    renamed = rival and rival.member and member and rival.member.id == member.id
+    lasting = ("@" in key or key.startswith("canvas:")) and bool(renamed or not rival)
     return lasting or all(agree(entry.name, other.name) for other in person.entries.values())
 
 

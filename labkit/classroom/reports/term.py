@@ -97,7 +97,7 @@ def read_term(folder: CourseFolder, book: Book, rows: list[Row]) -> Term:
     labs, messages = {folder.lab: rows}, []
     for lab in {path.parent.name for path in folder.root.glob("records/*/*.json")} - {folder.lab}:
         records = Records(folder.journal, lab)
-        messages += mend(records, folder.for_lab(lab), book.marks[lab])
+        messages += mend(records, folder.for_lab(lab), book)
         labs[lab] = lab_rows(records, book.marks[lab], ClassList.load(folder.root, records))
     points = {lab: sum(book.points[lab].values()) for lab in labs}
     return Term(dict(sorted(labs.items())), points, sorted(messages))
