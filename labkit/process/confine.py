@@ -1,12 +1,15 @@
 """A zygote whose children move into a sandbox, and give up every privilege, before they run an answer."""
 
 import ctypes
+import gc
 import os
 import socket
+import sys
 import traceback
 from typing import NoReturn
 
 from . import syscalls, zygote
+from .warmup import warm_up
 
 _PR_CAPBSET_DROP, _PR_SET_CHILD_SUBREAPER = 24, 36
 _CAPABILITIES_V3 = 0x20080522
@@ -64,7 +67,23 @@ def _fork(control: socket.socket, descriptors: list[int]) -> int:
         return int.from_bytes(pipe.read(4))
 
 
+def _split(controls: list[str]) -> str:
+    """Warm up, then return in a process of its own for each of these sockets."""
+    warm_up()
+    gc.freeze()
+    own = next((control for control in controls if os.fork() == 0), None)
+    for control in set(controls) - {own}:
+        os.close(int(control))
+    if own is None:
+        for _ in controls:
+            os.wait()
+        os._exit(0)
+    return own
+
+
 if __name__ == "__main__":
     syscalls.library()
+    if len(sys.argv) > 2:
+        sys.argv[1:] = [_split(sys.argv[1:])]
     _require(_libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))  # A sandbox only ends once they are reaped.
     zygote.main(_fork)

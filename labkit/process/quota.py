@@ -65,6 +65,7 @@ class Quota:
     def __init__(self, folder: Path, processes: Callable[[], list[psutil.Process]]) -> None:
         self._folder, self._processes = folder, processes
         self._passed, self._closed, self._looking = False, threading.Event(), threading.Lock()
+        self._skeleton = set(folder.rglob("*"))  # The sandbox has mounts on these.
         self._watcher = threading.Thread(target=self._watch, daemon=True)
 
     def _look(self, open_files: bool) -> None:
@@ -93,7 +94,7 @@ class Quota:
         self._look(open_files=False)
         with self._looking:
             passed, self._passed = self._passed, False
-            for path in list(self._folder.glob("*/*")) if passed else ():
+            for path in {one for top in self._skeleton if passed for one in top.glob("*")} - self._skeleton:
                 remove(path) if path.is_dir() else path.unlink()
         return (
             f"Your code wrote more than {MAX_BYTES // 2**20} MiB or {MAX_FILES:,} files and was stopped."

@@ -18,6 +18,7 @@ import psutil
 from ..content import ROOT
 from . import syscalls
 from .launcher import ForkLauncher, family, kill_all, watch
+from .nursery import SANDBOX_PATH, ZYGOTE_MODULE, Zygote
 from .quota import Quota, remove
 
 _NAMESPACES = ("user", "mnt", "net", "pid", "ipc", "uts")
@@ -134,14 +135,27 @@ class Sandbox:
 class SandboxLauncher(ForkLauncher):
     """Starts children only within `with launcher.sandbox():`. `private` paths stay hidden in any case."""
 
-    zygote_module = "labkit.process.confine"
+    zygote_module = ZYGOTE_MODULE
 
-    def __init__(self, private: list[Path]) -> None:
+    def __init__(self, private: list[Path], adopted: Zygote | None = None) -> None:
+        self._private, self._adopted = private, adopted
         super().__init__()
-        self._private = private
 
     def environment(self) -> dict[str, str]:
-        return super().environment() | {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin"}
+        return super().environment() | SANDBOX_PATH
+
+    def _start_zygote(self) -> None:
+        if self._adopted:
+            self._control, self.home = self._adopted.control, self._adopted.home
+        else:
+            super()._start_zygote()
+
+    def _stop_zygote(self) -> None:
+        if self._adopted:
+            self._control.close()
+            self._adopted = None
+        else:
+            super()._stop_zygote()
 
     @contextmanager
     def sandbox(self) -> Iterator[None]:

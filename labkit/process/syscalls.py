@@ -58,6 +58,8 @@ def _load(on_fork: int) -> int:
     for name in _REFUSED:
         add(name, _ERRNO | errno.EPERM)
     add("fallocate", _ERRNO | errno.EOPNOTSUPP)  # It could fill a disk between two looks at the quota.
+    for name in ("fsync", "fdatasync"):  # Nothing here must outlive the machine, so don't wait for the disk.
+        add(name, _ERRNO | 0)
     add("clone3", _ERRNO | errno.ENOSYS)  # Its flags can't be filtered. The C library falls back on clone.
     add("clone", _ERRNO | errno.EPERM, _CLONE_NEWUSER, _CLONE_NEWUSER)
     add("clone", on_fork, _CLONE_NEWUSER | _CLONE_THREAD, 0)

@@ -161,6 +161,7 @@ def open_gradebook(folder: CourseFolder) -> Iterator[Gradebook]:
     try:
         with (
             patch.object(api, "get_alembic_version", head),
+            patch.object(api, "app_log"),  # It would log a traceback for an error that is explained below.
             api.Gradebook(folder.database, folder.course_id) as book,
         ):
             yield Gradebook(book, folder, folder.lab)

@@ -4,6 +4,7 @@ import re
 import warnings
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Literal
 
 from ...content import lab_names
@@ -15,6 +16,7 @@ from .files import MAX_NESTING, Allowance, Entry
 from .lms import Student, is_lms_download
 
 Status = Literal["graded", "missing", "unreadable", "wrong-lab", "unjudged"]
+_labs = cache(lambda: frozenset(lab_names()))
 RECEIPTS = ("timestamp.txt", "submission_secret.txt")
 _OFFICE = ("[Content_Types].xml", "mimetype")  # Word's and LibreOffice's files are zips that hold these.
 _KINDS = {
@@ -190,7 +192,7 @@ def read_handin(student: Student, lab: Lab, *, collected: bool = False) -> HandI
     """`collected` says that the files are in nbgrader's `submitted/`, which has a folder for each lab."""
     files = sorted((entry for entry in student.files if entry.opener), key=lambda entry: len(entry.parts))
     if collected:
-        others = set(lab_names()) - {lab.name}
+        others = _labs() - {lab.name}
         own = [entry for entry in files if entry.parts[1] == lab.name]
         files = own or [entry for entry in files if entry.parts[1] not in others]
     handin = HandIn(student.id, "missing", student.name, student.late, feedback=student.feedback)

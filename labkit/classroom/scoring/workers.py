@@ -16,6 +16,7 @@ from typing import Self
 import psutil
 
 from ...process.launcher import default_launcher, family, kill_all, watch
+from ...process.nursery import Nursery, Zygote
 from ...process.sandbox import SandboxLauncher
 from .rubric import Checks, Verdict
 
@@ -33,10 +34,12 @@ def default_jobs() -> int:
     return max(1, min(cores, 60, int(psutil.virtual_memory().available // (1.25 * 2**30))))
 
 
-def _work(pipe: Connection, checks: Checks, private: list[Path] | None, scratch: str) -> None:
+def _work(
+    pipe: Connection, checks: Checks, private: list[Path] | None, scratch: str, zygote: Zygote | None = None
+) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     tempfile.tempdir = scratch
-    launcher = default_launcher() if private is None else SandboxLauncher(private)
+    launcher = default_launcher() if private is None else SandboxLauncher(private, zygote)
     with closing(launcher), suppress(EOFError, ConnectionError):
         while True:
             answers = pipe.recv()
@@ -51,6 +54,8 @@ def _work(pipe: Connection, checks: Checks, private: list[Path] | None, scratch:
             except Exception as error:
                 outcome = f"{type(error).__name__}: {error}"
             pipe.send(outcome)
+    if zygote:
+        shutil.rmtree(zygote.home, ignore_errors=True)
     with suppress(OSError):  # The command was killed, so the last worker to end tidies up.
         os.rmdir(scratch)
 
@@ -95,7 +100,11 @@ class Workers:
     def __init__(self, checks: Checks, count: int, private: list[Path] | None) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="course-grade-", ignore_cleanup_errors=True)
         self._arguments = (checks, private, self._scratch.name)
-        self._workers = [_Worker(*self._arguments) for _ in range(count)]
+        self._nursery = None if private is None else Nursery(count)
+        zygotes = self._nursery.zygotes if self._nursery else [None] * count
+        self._workers = [_Worker(*self._arguments, zygote) for zygote in zygotes]
+        for zygote in filter(None, zygotes):
+            zygote.control.close()
 
     def judge(
         self, jobs: Iterable[Job], meanwhile: Callable[[], None] | None = None
@@ -136,5 +145,7 @@ class Workers:
     def __exit__(self, *exc_info: object) -> None:
         for worker in self._workers:
             worker.stop()
+        if self._nursery:
+            self._nursery.close()
         with suppress(OSError, RecursionError):
             self._scratch.cleanup()
