@@ -114,7 +114,7 @@ def lay_out(workspace: Path, labs: Iterable[str] | None = None) -> list[str]:
                 f"Added the other framework to your {name}. It is also kept as it was, as {copy.name}."
             )
         current = (_released(lab, one) for one in (None, *FRAMEWORKS)) if lab else iter([data])
-        if digests.get(name) not in map(_digest, current):
+        if digests.get(name, "") not in map(_digest, current):
             news.append(
                 f"Kept your {name}. There is a newer version: rename yours and start again to get it."
             )
