@@ -70,7 +70,7 @@ def test_the_command_honours_live_mode_and_says_so(mock):
         (["--on", "(", "refund"], "not a regular expression"),
         (["--on", "refund"], "a tool's name"),
         (["--on", "x", "refund", "[1]"], "must be a JSON object"),
-        (["--folder", "nowhere"], "no folder"),
+        (["--folder", __file__], "is a file"),
         (["--window", "0"], "at least 1"),
         (["--port", "70000"], "choose another"),
         ([], "choose another"),
@@ -122,6 +122,47 @@ def test_a_folder_too_large_to_read_every_second_is_not_drawn(site, tmp_path):
     ask(site.url, "Hello.")
     drawing = http.get(f"{site.page}feed").json()["drawing"]
     assert "over 200 files" in drawing and "Hello." in drawing and "Stored words" not in drawing
+
+
+def test_a_folder_may_come_later_and_hold_many_folders(tmp_path):
+    with Site(listen(), 1000, tmp_path / "data") as site:
+        assert "no folder" in http.get(f"{site.page}feed").json()["drawing"]
+        for number in range(150):
+            (tmp_path / "data" / str(number)).mkdir(parents=True)
+            (tmp_path / "data" / str(number) / "chat.txt").write_text("Stored words", "utf-8")
+        assert "150 files" in http.get(f"{site.page}feed").json()["drawing"]
+
+
+def test_every_refused_request_is_listed(site):
+    http.post(f"{site.url}/moderations", json={})
+    http.get(f"{site.url}/conversations/gone")
+    http.post(f"{site.url}/responses", content=b"{")
+    feed = http.get(f"{site.page}feed").json()
+    assert [(one["text"], one["facts"]) for one in feed["requests"]] == [
+        ("POST /responses", "error 400"),
+        ("GET /conversations/gone", "error 404"),
+        ("POST /moderations", "error 404"),
+    ]
+    assert "not valid JSON" in feed["drawing"]
+
+
+def test_a_request_is_drawn_and_sent_once_however_often_the_page_asks(site, monkeypatch):
+    drawn, draw = [], site_module.draw_request
+    monkeypatch.setattr(site_module, "draw_request", lambda *given: drawn.append(1) or draw(*given))
+    with pytest.raises(openai.BadRequestError):
+        ask(site.url, "word " * 2000)
+    digest = http.get(f"{site.page}feed").json()["digest"]
+    assert http.get(f"{site.page}feed?have={digest}").json()["drawing"] is None and drawn == [1]
+
+
+def test_a_chains_shared_history_counts_once():
+    history = BoundedHistory(limit=200_000)
+    other = history.serve("POST", [], {}, {})["id"]
+    for number in range(50):
+        body = {"input": "word " * 400, "previous_response_id": f"r{number - 1}" if number else None}
+        history.keep(body, history.named_by(body), {"id": f"r{number}", "output": []})
+    assert len(history.named_by({"previous_response_id": "r49"})) == 50
+    assert history.named_by({"conversation": other}) == []
 
 
 def test_server_side_history_is_bounded():

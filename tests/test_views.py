@@ -101,6 +101,49 @@ def test_a_long_text_is_cut_between_words(shift):
     assert set(re.sub("<.*?>", "", shown).split()) - {"x" * shift} == {"...", "battery", "DE-48213"}
 
 
+def test_a_long_text_unfolds_to_its_end(tmp_path):
+    (tmp_path / "notes.txt").write_text("word " * 10_000 + "DE-2", "utf-8")
+    html = inspector(request_of(Item("user", "word " * 10_000 + "DE-1")), tmp_path).html
+    assert "DE-1" in html and "DE-2" in html
+
+
+@pytest.mark.parametrize(
+    ("row", "shown"),
+    [
+        ({"data": '{"role": "user", "text": "hello"}'}, ["user: text: hello"]),
+        (
+            {"data": '{"role": "user", "content": "hi", "card": "4111"}', "shop": "toys"},
+            ["4111", "shop: toys"],
+        ),
+        (
+            {"data": '{"messages": [{"role": "system", "content": "Be brief."}, 7], "cart": 3}'},
+            ["brief", "cart: 3"],
+        ),
+        ({"data": '{"role": "assistant", "tool_calls": [{}]}'}, ["(calls a tool)"]),
+        (
+            {"id": "DE-48213", "memory": "likes tea", "source": "chat"},
+            ["id: DE-48213", "likes tea", "source: chat"],
+        ),
+        ({"user_id": "mei", "session_id": "chat-17"}, ["user_id: mei", "session_id: chat-17"]),
+        ({"picture": b"\x89PNG\0", "note": "玩具".encode()}, ["5 bytes, not text", "note: 玩具"]),
+        ({"data": "[" * 900 + "]" * 900}, ["[[["]),
+    ],
+)
+def test_a_row_of_ones_own_is_drawn_whole(tmp_path, row, shown):
+    with closing(sqlite3.connect(tmp_path / "a.db")) as db, db:
+        db.execute(f"CREATE TABLE chat ({', '.join(row)})")
+        db.execute(f"INSERT INTO chat VALUES ({', '.join('?' * len(row))})", list(row.values()))
+    assert [text for text in shown if text not in stored(tmp_path).text] == []
+
+
+def test_what_is_not_read_or_not_text_is_said_to_be_so(tmp_path):
+    (tmp_path / "log.txt").write_text("line\n" * 5002, "utf-8")
+    (tmp_path / "cat.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
+    html = stored(tmp_path).html
+    assert "5,002 lines" in html and "Not read: 2 more lines" in html
+    assert "16 bytes" in html and "IHDR" not in html
+
+
 def test_a_huge_prompt_makes_a_small_drawing():
     view = inspector(request_of(*[Item("user", "word " * 5000)] * 200))
     assert len(view.html) < 300_000

@@ -29,6 +29,14 @@ def test_rows_and_lines_are_found_in_any_escaping(tmp_path):
     assert "Not in: chat" in view.html
 
 
+def test_a_late_row_or_a_blob_is_no_deleted_bytes(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "a.db")) as db, db:
+        db.execute("CREATE TABLE chat (text)")
+        db.executemany("INSERT INTO chat VALUES (?)", [("hello",)] * 5000 + [(STREET,), (STREET.encode(),)])
+    (tmp_path / "log.txt").write_text("hello\n" * 5000 + STREET, "utf-8")
+    assert copies_in(tmp_path, STREET) == [Copy("a.db", "chat", "text", 2), Copy("log.txt", count=1)]
+
+
 def test_deleted_bytes_show_until_the_wal_is_emptied(tmp_path):
     with closing(sqlite3.connect(tmp_path / "a.db", isolation_level=None)) as db:
         db.executescript(

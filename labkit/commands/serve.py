@@ -1,7 +1,5 @@
 """`course serve`"""
 
-import json
-import re
 import sys
 import time
 from argparse import ArgumentParser, Namespace
@@ -12,37 +10,16 @@ from ..content import CourseError
 from ..mock.environment import offline_settings
 from ..mock.live import endpoint_from_environment
 from ..mock.model import DEFAULT_WINDOW
-from ..mock.prompt import Json
 from ..mock.server import listen
 from ..serve.site import Site
+from .on_option import add_rules, rule_of
 
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=8765, help="default %(default)s; 0 takes any free port")
     parser.add_argument("--folder", type=Path, help="also draw what your program stores in this folder")
     parser.add_argument("--window", type=int, default=DEFAULT_WINDOW, help="refuse requests of more tokens")
-    parser.add_argument(
-        "--on",
-        nargs="+",
-        action="append",
-        default=[],
-        metavar=("PATTERN TOOL", "JSON"),
-        help="call TOOL when the user's message matches PATTERN, with named groups and JSON as its arguments",
-    )
-
-
-def _rule(words: list[str]) -> tuple[str, str, Json]:
-    if len(words) not in (2, 3):
-        raise CourseError("--on takes a pattern, a tool's name and, if you like, a JSON object. Quote each.")
-    pattern, tool, extra = [*words, "{}"][:3]
-    try:
-        re.compile(pattern)
-    except re.error as error:
-        raise CourseError(f"The pattern for {tool} is not a regular expression: {error}.") from None
-    with suppress(ValueError, RecursionError):
-        if isinstance(given := json.loads(extra), dict):
-            return pattern, tool, given
-    raise CourseError(f"The arguments for {tool} must be a JSON object, not {extra}")
+    add_rules(parser)
 
 
 def _settings(url: str) -> str:
@@ -52,11 +29,11 @@ def _settings(url: str) -> str:
 
 
 def run(args: Namespace) -> int:
-    rules = [_rule(words) for words in args.on]
+    rules = [rule_of(words) for words in args.on]
     if args.window < 1:
         raise CourseError("--window must be at least 1.")
-    if args.folder and not args.folder.is_dir():
-        raise CourseError(f"There is no folder {args.folder}.")
+    if args.folder and args.folder.exists() and not args.folder.is_dir():
+        raise CourseError(f"{args.folder} is a file, and --folder takes a folder.")
     endpoint = endpoint_from_environment()
     try:
         listener = listen(args.port)

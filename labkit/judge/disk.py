@@ -3,7 +3,9 @@
 import json
 import os
 import sqlite3
-from contextlib import closing
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,18 +17,29 @@ MAX_FILE_BYTES = 64 * 2**20
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 
 
+def _holds(cell: Any, forms: list[str]) -> bool:
+    text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
+    return any(form in text for form in forms)
+
+
 @dataclass
 class Table:
-    """A SQLite table, or the lines of any other file (then `name` is "" and each row has one "line")."""
+    """A SQLite table, or the lines of any other file (then `name` is "" and each row has one "line").
+
+    `rows` holds the first `MAX_ROWS`, and `more` counts the rest. `binary` is the size of a file that is no text.
+    """
 
     file: str
     name: str
     rows: list[dict[str, Any]] = field(default_factory=list)
+    more: int = 0
+    binary: int = 0
 
     def columns_holding(self, text: str) -> list[str]:
         forms = spellings(text)
-        found = (key for row in self.rows for key, cell in row.items() if any(f in str(cell) for f in forms))
-        return list(dict.fromkeys(found))
+        return list(
+            dict.fromkeys(key for row in self.rows for key, cell in row.items() if _holds(cell, forms))
+        )
 
 
 @dataclass(frozen=True)
@@ -79,22 +92,38 @@ def files_holding(folder: Path, text: str) -> list[str]:
     return [path.relative_to(folder).as_posix() for path, data in contents if any(f in data for f in forms)]
 
 
-def _database_tables(path: Path, file: str) -> list[Table]:
-    sides = [path.with_name(path.name + suffix) for suffix in _SIDE_FILES]
-    if any(side.is_symlink() for side in sides):
-        return []
+def _connect(path: Path) -> closing[sqlite3.Connection]:
     # Without `immutable`, even a reader leaves -wal and -shm files behind.
-    mode = "mode=ro" if sides[0].exists() else "immutable=1"
-    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True, timeout=1)) as db:
-        db.row_factory = sqlite3.Row
-        db.text_factory = lambda data: data.decode(errors="replace")
+    mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
+    db = sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True, timeout=1)
+    db.row_factory = sqlite3.Row
+    db.text_factory = lambda data: data.decode(errors="replace")
+    return closing(db)
+
+
+def _select(db: sqlite3.Connection, what: str, table: str) -> sqlite3.Cursor:
+    quoted = table.replace('"', '""')
+    return db.execute(f'SELECT {what} FROM "{quoted}"')
+
+
+def _database_tables(path: Path, file: str) -> list[Table]:
+    if any(path.with_name(path.name + suffix).is_symlink() for suffix in _SIDE_FILES):
+        return []
+    with _connect(path) as db:
         tables = []
         listing = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 ORDER BY name"
         for (name,) in db.execute(listing).fetchall():
-            quoted = name.replace('"', '""')
-            rows = db.execute(f'SELECT * FROM "{quoted}" LIMIT {MAX_ROWS}')
-            tables.append(Table(file, name, [dict(row) for row in rows]))
+            rows = [dict(row) for row in _select(db, "*", name).fetchmany(MAX_ROWS)]
+            total = _select(db, "count(*)", name).fetchone()[0] if len(rows) == MAX_ROWS else len(rows)
+            tables.append(Table(file, name, rows, total - len(rows)))
         return [table for table in tables if not table.name.startswith("sqlite_")]
+
+
+def _file_table(path: Path, file: str) -> Table:
+    data = _read(path)
+    lines = data.decode(errors="replace").splitlines()
+    rows = [{"line": line} for line in lines[:MAX_ROWS]]
+    return Table(file, "", rows, len(lines) - len(rows), len(data) if b"\0" in data[:8000] else 0)
 
 
 def read_tables(folder: Path) -> list[Table]:
@@ -107,17 +136,28 @@ def read_tables(folder: Path) -> list[Table]:
         try:
             tables += _database_tables(path, file)
         except sqlite3.Error:
-            lines = _read(path).decode(errors="replace").splitlines()[:MAX_ROWS]
-            tables.append(Table(file, "", [{"line": line} for line in lines]))
+            tables.append(_file_table(path, file))
     return tables
 
 
+def _every_row(folder: Path, table: Table) -> Iterator[dict[str, Any]]:
+    if not table.more:
+        yield from table.rows
+    elif table.name:
+        with suppress(sqlite3.Error), _connect(folder / table.file) as db:
+            yield from map(dict, _select(db, "*", table.name))
+    else:
+        yield from (
+            {"line": line} for line in _read(folder / table.file).decode(errors="replace").splitlines()
+        )
+
+
 def copies_in(folder: Path, text: str, tables: list[Table] | None = None) -> list[Copy]:
-    """Every place below `folder` that holds `text`. Pass `tables` if you have already read them."""
+    """Every place below `folder` that holds `text`, in any row. Pass `tables` if you have already read them."""
     forms, copies = spellings(text), []
     for table in read_tables(folder) if tables is None else tables:
-        for column in table.columns_holding(text):
-            count = sum(any(form in str(row[column]) for form in forms) for row in table.rows)
+        cells = (pair for row in _every_row(folder, table) for pair in row.items())
+        for column, count in Counter(key for key, cell in cells if _holds(cell, forms)).items():
             copies.append(Copy(table.file, table.name, column if table.name else "", count))
     live = {copy.file for copy in copies}
     return copies + [

@@ -139,7 +139,12 @@ class Mock:
         if endpoint := self._endpoint:
             if request.api:  # At once: the caller may give up before the endpoint answers.
                 self._record(request)
-            return endpoint.forward(incoming, request)
+            forwarded = endpoint.forward(incoming, request)
+            if request.error and not api:
+                self._turned_away(
+                    f"{incoming.method} /{path}", ApiError(request.error, status=request.status)
+                )
+            return forwarded
         try:
             if api == "embeddings":
                 return self._embed(request)

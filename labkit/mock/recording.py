@@ -36,8 +36,8 @@ class Request:
     @property
     def purpose(self) -> str:
         """ "main", or "memory", "summary" or "embedding" for a call that is made on the side."""
-        if self.api == "embeddings":
-            return "embedding"
+        if self.api in ("embeddings", "other"):  # Only `course serve` records others, if they were refused.
+            return self.api.removesuffix("s")
         if self.api == "compact" or is_summary(self.prompt, self.by_wording):
             return "summary"
         extracts = is_extraction(self.prompt) and not self.from_sdk or is_mem0s(self.prompt)

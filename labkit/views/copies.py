@@ -18,14 +18,16 @@ def _tile(tone: str, title: str, place: str, lines: list[str]) -> Markup:
     return div(_TILE, card(tone, heading, *(div("", Markup("&#9679; "), line) for line in lines)))
 
 
-def _amount(copy: Copy) -> str:
+def _amount(copy: Copy, table: Table) -> str:
+    if table.binary:
+        return "in its bytes"
     return f"{copy.column}: {plural(copy.count, 'row')}" if copy.table else plural(copy.count, "line")
 
 
 def _draw_file(file: str, tables: list[Table], found: list[Copy]) -> View:
     tiles, clean, text = [], [], []
     for table in tables:
-        amounts = [_amount(copy) for copy in found if copy.live and copy.table == table.name]
+        amounts = [_amount(copy, table) for copy in found if copy.live and copy.table == table.name]
         if amounts:
             layer = layer_of(table)
             tiles.append(_tile(layer, layer, table.name, amounts))

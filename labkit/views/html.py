@@ -104,8 +104,8 @@ def _word_start(text: str, position: int) -> int:
     return position - len(word[0]) if word and position < len(text) else position
 
 
-def excerpt(text: str, mark: Iterable[str] = (), length: int = 260) -> Markup:
-    """Escaped text. A long one is cut around its first marked word, with more a click away."""
+def excerpt(text: str, mark: Iterable[str] = (), length: int = 260, most: int = 20_000) -> Markup:
+    """Escaped text. A long one is cut around its first marked word, with up to `most` characters a click away."""
     mark = tuple(mark)
     style = "white-space:pre-wrap;overflow-wrap:anywhere;word-break:break-word"
     if len(text) <= length * 1.3:  # A fold for the last few words would take more room than they do.
@@ -114,7 +114,7 @@ def excerpt(text: str, mark: Iterable[str] = (), length: int = 260) -> Markup:
     start = _word_start(text, hit - length // 2)
     end = _word_start(text, start + length)
     short = ("... " if start else "") + text[start:end].strip() + (" ..." if end < len(text) else "")
-    shown = min(len(text), 2000)
+    shown = min(len(text), most)
     label = f"{'all' if shown == len(text) else f'the first {shown:,} of'} {len(text):,} characters"
     more = fold(muted(label), div(style, marked(text[:shown], mark)))
     return div(style, marked(short, mark)) + more

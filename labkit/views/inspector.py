@@ -9,12 +9,14 @@ from markupsafe import Markup
 from ..judge.disk import Table, read_tables
 from ..mock import Request
 from .charts import stack
-from .gist import gist, is_bookkeeping, layer_of, owner
+from .gist import gists, is_bookkeeping, layer_of
 from .html import MUTED, NOTHING, RULE, View, card, div, excerpt, fold, join, muted, plural, tag
 from .parts import inputs_of, parts_of
 
 _SHOWN, _HEAD, _TAIL = 12, 3, 6
 _MOST = 60
+ROOM = 200_000  # The characters that one side's folds may hold between them.
+_LEAST_FOLD = 2000
 
 
 def _heading(title: str, detail: str) -> Markup:
@@ -37,6 +39,11 @@ def _shortened(pieces: Sequence[str], noun: str) -> Markup:
     return join([*pieces[:_HEAD], folded, *pieces[-_TAIL:]])
 
 
+def _share(texts: Iterable[str], room: int) -> int:
+    long = sum(len(text) > _LEAST_FOLD for text in texts)
+    return max(_LEAST_FOLD, room // min(long or 1, _HEAD + _MOST + _TAIL))
+
+
 def _outcome(request: Request) -> tuple[str, str]:
     if request.error:
         return f"Refused with {request.status}", request.error
@@ -45,7 +52,7 @@ def _outcome(request: Request) -> tuple[str, str]:
     return "Reply", "\n".join(f"call {call.name} {call.json}" for call in request.reply)
 
 
-def draw_request(request: Request, mark: tuple[str, ...] = ()) -> View:
+def draw_request(request: Request, mark: tuple[str, ...] = (), room: int = ROOM) -> View:
     embedding = request.purpose == "embedding"
     seen = "What was embedded" if embedding else "What the model saw"
     parts = inputs_of(request.prompt) if embedding else parts_of(request.prompt)
@@ -53,10 +60,16 @@ def draw_request(request: Request, mark: tuple[str, ...] = ()) -> View:
     for part in parts:
         by_layer[part.layer] += part.tokens
     detail = f"{plural(len(request.items), 'item')}, about {plural(by_layer.total(), 'token')}"
-    cards = [_labelled(p.layer, p.label, plural(p.tokens, "token"), excerpt(p.text, mark)) for p in parts]
     title, outcome = _outcome(request)
+    most = _share([outcome, *(part.text for part in parts)], room)
+    cards = [
+        _labelled(p.layer, p.label, plural(p.tokens, "token"), excerpt(p.text, mark, most=most))
+        for p in parts
+    ]
     reply = card(
-        "bad" if request.error else "", div("font-size:12px", tag("b", title)), excerpt(outcome, mark)
+        "bad" if request.error else "",
+        div("font-size:12px", tag("b", title)),
+        excerpt(outcome, mark, most=most),
     )
     html = _heading(seen, detail) + stack(by_layer).html + _shortened(cards, "part")
     lines = [f"  [{part.layer}: {part.label}] {part.text[:160]}" for part in parts]
@@ -65,21 +78,28 @@ def draw_request(request: Request, mark: tuple[str, ...] = ()) -> View:
     return View(html + div("margin-top:10px", reply), "\n".join(text))
 
 
-def _draw_table(table: Table, mark: tuple[str, ...]) -> View:
-    said = [(owner(row), text) for row in table.rows if (text := gist(row))]
+def _draw_table(table: Table, mark: tuple[str, ...], room: int) -> View:
+    said = [("", "This file is not text.")] if table.binary else gists(table)
+    most = _share((text for _, text in said), room)
     pieces = []
     for number, (who, text) in enumerate(said):
         # After a fold the owner is named again, or these rows would seem to be the owner's above it.
         after_fold = len(said) > _SHOWN and number == len(said) - _TAIL
         heads = bool(who) and (number == 0 or who != said[number - 1][0] or after_fold)
         heading = div(f"{MUTED};border-top:{RULE};margin-top:3px", who)
-        pieces.append(heading + excerpt(text, mark) if heads else excerpt(text, mark))
+        pieces.append(join([heading if heads else "", excerpt(text, mark, most=most)]))
     unseen = [one for one in mark if table.columns_holding(one) and not any(one in text for _, text in said)]
-    extras = [f"column {', '.join(table.columns_holding(one))} holds {one}" for one in unseen]
+    places = {
+        one: f"column {', '.join(table.columns_holding(one))}" if table.name else "It" for one in unseen
+    }
+    extras = [f"{place} holds {one}" for one, place in places.items()]
+    noun = "row" if table.name else "line"
+    if table.more and not table.binary:
+        extras.append(f"Not read: {plural(table.more, f'more {noun}')} after the first {len(table.rows):,}.")
     if not pieces and not extras:
         return NOTHING
     label = f"{table.file}, table {table.name}" if table.name else table.file
-    size = plural(len(table.rows), "row" if table.name else "line")
+    size = plural(table.binary, "byte") if table.binary else plural(len(table.rows) + table.more, noun)
     inner = _shortened(pieces, "row") + join(excerpt(extra, mark) for extra in extras)
     lines = [
         f"    {text[:160]}".replace("\n", "\n    ") for text in [text for _, text in said[-_SHOWN:]] + extras
@@ -88,8 +108,9 @@ def _draw_table(table: Table, mark: tuple[str, ...]) -> View:
     return View(_labelled(layer, label, size, inner), "\n".join([f"  [{layer}: {label}]", *lines]))
 
 
-def draw_tables(tables: list[Table], mark: tuple[str, ...] = ()) -> View:
-    views = [_draw_table(table, mark) for table in tables if not is_bookkeeping(table)]
+def draw_tables(tables: list[Table], mark: tuple[str, ...] = (), room: int = ROOM) -> View:
+    drawn = [table for table in tables if not is_bookkeeping(table)]
+    views = [_draw_table(table, mark, room // len(drawn)) for table in drawn]
     views = [view for view in views if view.html] or [
         View(card("", "Nothing is stored."), "  Nothing is stored.")
     ]
@@ -100,7 +121,10 @@ def draw_tables(tables: list[Table], mark: tuple[str, ...] = ()) -> View:
 
 def draw(request: Request | None, tables: list[Table] | None, mark: tuple[str, ...] = ()) -> View:
     sides = [draw_request(request, mark)] if request else []
-    sides += [draw_tables(tables, mark)] if tables is not None else []
+    return side_by_side(sides if tables is None else [*sides, draw_tables(tables, mark)])
+
+
+def side_by_side(sides: list[View]) -> View:
     width = f"width:{'47%' if len(sides) == 2 else '94%'};min-width:280px;max-width:700px"
     html = join(
         div(f"display:inline-block;vertical-align:top;{width};margin:4px 2% 4px 0", s.html) for s in sides
