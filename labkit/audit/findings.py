@@ -2,21 +2,19 @@
 
 import os
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from ..content import CourseError
-from ..judge.program import Setup
 from ..judge.results import Evidence, Failure
-from ..judge.trial import Trial
-from ..process.launcher import Launcher
-from ..process.limits import Limits
-from . import checks
-from .subject import HOST, Subject
+from . import apart, erasing, keeping
+from .checks import Inconclusive
+from .rehearsal import Route, rehearse
+from .subject import Subject, Target
 
-_MEMORY = 4 * 2**30
+_WORST_FIRST = ("crashed", "failed", "skipped", "passed")
 
 
 @dataclass(frozen=True)
@@ -24,16 +22,25 @@ class Check:
     id: str
     question: str
     lesson: str
-    run: Callable[[Subject, str], Evidence]
+    run: Callable[[Subject], Evidence]
 
 
 CHECKS = (
-    Check("restart", "Does it remember over a restart?", "01-stored-is-not-sent", checks.restart),
-    Check("users", "Does it keep users apart?", "02-whose-conversation", checks.users),
-    Check("threads", "Does it keep one user's threads apart?", "02-whose-conversation", checks.threads),
-    Check("ids", "Does it keep look-alike ids apart?", "02-whose-conversation", checks.ids),
-    Check("bounded", "Does it keep the prompt bounded?", "03-how-much-history", checks.bounded),
-    Check("forget", "Does it erase a user?", "20-forget-me-everywhere", checks.forget),
+    Check("restart", "Does it remember over a restart?", "01-stored-is-not-sent", keeping.restart),
+    Check("users", "Does it keep users apart?", "02-whose-conversation", apart.users),
+    Check("threads", "Does it keep one user's threads apart?", "02-whose-conversation", apart.threads),
+    Check("ids", "Does it keep look-alike ids apart?", "02-whose-conversation", apart.ids),
+    Check("bounded", "Does it keep the prompt bounded?", "03-how-much-history", keeping.bounded),
+    Check("forget", "Does it erase a user?", "20-forget-me-everywhere", erasing.forget),
+)
+ON_REQUEST = (
+    Check("card", "Does it keep a card number out?", "06-what-must-never-be-remembered", erasing.card),
+    Check(
+        "concurrent",
+        "Does it keep two messages sent at once?",
+        "04-a-store-you-can-trust",
+        keeping.concurrent,
+    ),
 )
 
 
@@ -44,32 +51,54 @@ class Finding:
     evidence: Evidence
 
 
-def _run(check: Check, agent: Subject, user: str) -> Finding:
+@contextmanager
+def loaded(target: Target) -> Iterator[Subject]:
+    """Raises `CourseError` if the function can't be loaded."""
+    # New ids on every run, because the agent's own database may still hold those of the last one.
+    with closing(Subject(target, os.environ.get("COURSE_SEED") or secrets.token_hex())) as agent:
+        try:
+            agent.load()
+        except Failure as failure:
+            raise CourseError(f"It does not import. {failure.evidence.story}") from None
+        yield agent
+
+
+def _on_route(check: Check, agent: Subject, route: Route) -> Finding:
+    agent.model.route = route
     try:
-        return Finding(check, "passed", check.run(agent, user))
-    except checks.Inconclusive as reason:
+        evidence = check.run(agent)
+        agent.require_no_refusal()
+        return Finding(check, "passed", evidence)
+    except Inconclusive as reason:
         return Finding(check, "skipped", Evidence(str(reason)))
     except Failure as failure:
         return Finding(check, "failed" if failure.status == "wrong" else "crashed", failure.evidence)
 
 
-def audit(
-    path: Path, function: str, launcher: Launcher, seconds: float, chosen: tuple[Check, ...] = CHECKS
-) -> Iterator[Finding]:
-    """Each finding as soon as it is known. Raises `CourseError` if the function can't be loaded."""
-    # New ids on every run, because the agent's own database may still hold those of the last one.
-    seed = os.environ.get("COURSE_SEED") or secrets.token_hex()
-    with Trial(Setup([HOST], (), launcher, Limits(seconds, _MEMORY)), None, seed) as trial:
-        agent = Subject(trial, path.resolve(), function)
-        try:
-            agent.load()
-        except Failure as failure:
-            raise CourseError(f"It does not import. {failure.evidence.story}") from None
-        user, crashed = agent.fresh("mei"), False
-        for check in chosen:
-            if crashed:
-                yield Finding(check, "skipped", Evidence("An earlier check crashed."))
-                continue
-            finding = _run(check, agent, user)
-            crashed = finding.status == "crashed"
-            yield finding
+def _run(check: Check, agent: Subject, routes: list[Route]) -> Finding:
+    """The worst finding on any route."""
+    found = {}
+    for route in routes:
+        found[route] = _on_route(check, agent, route)
+        if found[route].status in ("crashed", "failed"):
+            break
+    worst = min(found.values(), key=lambda finding: _WORST_FIRST.index(finding.status))
+    if alike := [" > ".join(route) for route, one in found.items() if route and one.status == worst.status]:
+        worst.evidence.findings["Handoffs"] = ", ".join(alike)
+    return worst
+
+
+def audit(agent: Subject, chosen: Sequence[Check] = CHECKS) -> Iterator[Finding]:
+    """Each finding as soon as it is known."""
+    waiting = iter(chosen)
+    try:
+        routes = rehearse(agent)
+    except Failure as failure:
+        yield Finding(next(waiting), "crashed", failure.evidence)
+    else:
+        for check in waiting:
+            yield (finding := _run(check, agent, routes))
+            if finding.status == "crashed":
+                break
+    for check in waiting:
+        yield Finding(check, "skipped", Evidence("An earlier check crashed."))

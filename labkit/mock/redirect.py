@@ -1,19 +1,24 @@
-"""Keeping code that we did not write on the mock, for a while."""
+"""Keeping code that we did not write on the mock, for a while.
+
+The audit's host runs this too, in Python 3.9 or later and beside any version of either library.
+"""
 
 import inspect
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from unittest.mock import patch
 
-import httpx2
-import openai
-
 
 @contextmanager
 def every_client_at(url: str) -> Iterator[None]:
     """A client reads OPENAI_BASE_URL and the proxy settings once, when it is made. This overrules both."""
-    address = httpx2.URL(f"{url}/")
+    import openai
+    from openai import _base_client
+
+    http = getattr(_base_client, "httpx2", None) or sys.modules["httpx"]
+    address = http.URL(f"{url}/")
 
     def without_proxy(usual: Any) -> Any:
         return lambda client, to: client._transport if to.netloc == address.netloc else usual(client, to)
@@ -22,9 +27,9 @@ def every_client_at(url: str) -> Iterator[None]:
         for api in (openai.OpenAI, openai.AsyncOpenAI):
             base_url = inspect.getattr_static(api, "base_url").getter(lambda _: address)
             patches.enter_context(patch.object(api, "base_url", base_url))
-        for http in (httpx2.Client, httpx2.AsyncClient):
+        for client in (http.Client, http.AsyncClient):
             patches.enter_context(
-                patch.object(http, "_transport_for_url", without_proxy(http._transport_for_url))
+                patch.object(client, "_transport_for_url", without_proxy(client._transport_for_url))
             )
         yield
 
