@@ -10,8 +10,9 @@ from contextlib import redirect_stdout
 
 from support import filled_in, solved
 
-from labkit.classroom.scoring.rubric import Verdict
+from labkit.classroom.scoring.rubric import _verdict
 from labkit.cli import main
+from labkit.judge.results import Evidence, Fault, Result
 
 AGNO, SDK = (solved("lab01")[name].source for name in ("agno", "sdk"))
 
@@ -76,14 +77,15 @@ class FakeWorkers:
         self.lab = checks.lab
 
     def verdict(self, exercise, answers):
-        source = answers.get(exercise.cells[-1], "")
+        source, result = answers.get(exercise.cells[-1], ""), Result(exercise.id, exercise.points, "passed")
         if source == "fault = 1" and self.faulty:
-            return Verdict(
-                exercise.id, "unjudged", 0, "It broke.", "", fault="graders/x.py, line 7: KeyError"
+            result.status, result.evidence = "unjudged", Fault("graders/x.py, line 7", "KeyError").evidence
+        elif source not in ("fault = 1", solved(self.lab.name)[exercise.cells[-1]].source):
+            result.status, result.evidence = (
+                "wrong",
+                Evidence("No.", sentence=f"Keep <{self.lab.name}> apart."),
             )
-        if source in ("fault = 1", solved(self.lab.name)[exercise.cells[-1]].source):
-            return Verdict(exercise.id, "passed", exercise.points, "", "Passed")
-        return Verdict(exercise.id, "wrong", 0, "No.", "Not yet", f"Keep <{self.lab.name}> apart.")
+        return _verdict(result)
 
     def judge(self, jobs, meanwhile):
         for student, answers in jobs:

@@ -26,8 +26,6 @@ from support import run_module, solved
 
 from labkit.classroom.scoring.workers import Workers
 from labkit.cli import main
-from labkit.judge.labs import load_lab
-from labkit.views.html import prose
 
 pytestmark = pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning")
 ONE_CORE = ("--jobs", "1")
@@ -93,9 +91,6 @@ def test_a_canvas_download_becomes_grades_feedback_and_a_roster(tmp_path):
     with zipfile.ZipFile(reports / "feedback.zip") as feedback:
         assert "Not graded" in feedback.read("cut_4_15_lab01-feedback.ipynb").decode()
         page = feedback.read("roeal_LATE_2_13_lab01-feedback.ipynb").decode()
-    for sentence in load_lab("lab01").rules.values():  # Which one was broken is the grader's business.
-        quoted = prose(sentence) in (out / "feedback/2/lab01/lab01.html").read_text("utf-8")
-        assert quoted == (prose(sentence) in (out / "term.html").read_text("utf-8"))
     assert "sdk: 5 of 5" in page and "agno: 0 of 5" in page and "Expected" in page
 
     # Stock nbgrader works in this folder, and gives the same score for the same hand-in.

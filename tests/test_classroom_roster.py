@@ -252,3 +252,16 @@ def test_a_number_is_not_matched_against_another_name(tmp_path):
 def test_a_status_is_read_or_said_to_be_unread(status, late, says):
     assert is_late(status) == late
     assert says in remarks(status)[0] if says else not remarks(status)
+
+
+@pytest.mark.parametrize(
+    "spelt", ["2026001.0", "2,026,001", "2\xa0026\xa0001", "2.026001E+06", "２０２６００１"]
+)
+def test_an_id_is_read_however_a_spreadsheet_spells_it(tmp_path, spelt):
+    roster = load(tmp_path, written([["id", "name"], ["-", "-"], [spelt, "Ana"]]))
+    assert [one.id for one in roster.members] == ["2026001"]
+
+
+def test_an_id_that_a_spreadsheet_has_rounded_is_refused(tmp_path):
+    with pytest.raises(CourseError, match="rounded the id 2.02601E"):
+        load(tmp_path, "id,name\n2.02601E+11,Ana\n")

@@ -27,6 +27,7 @@ def test_a_term_in_canvas(teacher):
     assert "team_1_103_9003_a.ipynb -> Wu, Mei (103): 5" in teacher.printed
     assert teacher.grade("lab01", first, EXPORT) == {"1": "missing", "101": "5", "102": "10", "103": "5"}
     assert "Doe, Jane (3 to 5)" in teacher.printed
+    assert "“Keep &lt;lab01&gt; apart.”" in teacher.text("feedback/101/lab01/lab01.html")
 
     # Jane resubmits. Then the old download is graded again, and then next week's under this week's name.
     again = {"doejane_LATE_101_9100_a-1.ipynb": work()}

@@ -9,11 +9,11 @@ from typing import TypeVar
 
 from ...content import CourseError
 from ...judge.labs import Lab
-from .members import Kind, Member, Roster, Table, amount
+from .members import Kind, Member, Roster, Table, amount, as_id
 from .names import is_small_number, plain
 from .statuses import is_status
 
-_ASSIGNMENT = re.compile(r"(.+) \((\d+)\)")
+_ASSIGNMENT = re.compile(r"(.+)\s[(（](\d+)[)）]")
 _PARTICIPANT = re.compile(r"([^\W\d_][^\d@]*)\d+")
 _ADDRESS = re.compile(r"[^@\s]+@[^@\s]+")
 _IDS = ("id", "student id", "学号", "學號", "student number", "username", "user", "login", "student", "email")
@@ -82,9 +82,7 @@ def _member(kind: Kind, table: Table, line: int, ident: str, names: list[int], g
     keys = [cell for n, cell in cells.items() if n in keyed or _ADDRESS.fullmatch(cell)]
     labels = [cell for n, cell in cells.items() if cell not in keys and not _ASSIGNMENT.fullmatch(header[n])]
     name = ", ".join(filter(None, (row[n] for n in names)))
-    return Member(
-        kind, re.sub(r"^(\d+)[.,]0+$", r"\1", ident), name, keys, labels, mark=row[grades], line=line
-    )
+    return Member(kind, as_id(ident), name, keys, labels, mark=row[grades], line=line)
 
 
 def _lab_number(name: str) -> int | None:
@@ -219,6 +217,6 @@ def class_list(table: Table, wanted: Wanted) -> Roster | None:
         for row in table:
             row.insert(column, lab.name if lab and row is header else "")
     names = [n for n in _names(header) if n != ids]
-    lines = [n for n in range(1, len(table)) if table[n][ids].strip()]
+    lines = [n for n in range(1, len(table)) if plain(table[n][ids])]
     members = [_member("list", table, n, table[n][ids].strip(), names, column) for n in lines]
     return Roster(table, members, column, [ids, *names, column])

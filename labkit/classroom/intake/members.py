@@ -5,6 +5,8 @@ import unicodedata
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ...content import CourseError
+
 Table = list[list[str]]
 Kind = Literal["canvas", "moodle", "list"]
 
@@ -12,6 +14,21 @@ Kind = Literal["canvas", "moodle", "list"]
 def amount(text: str) -> float | None:
     text = unicodedata.normalize("NFKC", text).strip().replace(",", ".")
     return float(text) if re.fullmatch(r"\d+(\.\d+)?([eE][+-]?\d\d?)?", text) else None
+
+
+def as_id(cell: str) -> str:
+    """A spreadsheet takes an id for a number, and may write it as 2,026,001 or 2026001.0 or 2.026001E+06."""
+    text = unicodedata.normalize("NFKC", cell).strip()
+    if found := re.fullmatch(r"(\d)[.,](\d+)[eE]\+(\d\d?)", text):
+        digits, length = found[1] + found[2], int(found[3]) + 1
+        if len(digits) < length:
+            raise CourseError(
+                f"a spreadsheet has rounded the id {text}. Export it again, with the ids as text"
+            )
+        return digits[:length]
+    if re.fullmatch(r"\d{1,3}([,. ]\d{3})+", text):
+        return re.sub(r"\D", "", text)
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", text)
 
 
 @dataclass
