@@ -19,19 +19,19 @@ def symptom(t: Trial) -> None:
 
 
 def check(t: Trial) -> None:
-    (seller,), (thread, other_thread) = sellers(t, 1), threads(t, 2)
+    (seller,), (thread,) = sellers(t, 1), threads(t, 1)
     name, talks = seller.name, Conversations(t)
-    story = f"{name} gave an order number and sent one more message."
+    story = f"{name} gave an order number."
     (first,) = talks.open(story, (seller.id, thread))
-    talks.send(story, first, "我卖玩具，想发货到德国。")
     t.program.restart()
     talks.ask(f"{story} After a restart, {name} asked for the number.", first)
-    talks.require_in_folder(first)
+    talks.go_on(f"After a restart, {name} went on writing in the same thread.", first, 9)
 
     story = f"{name} opened a second thread, gave another order number and asked for it."
-    talks.ask(story, *talks.open(story, (seller.id, other_thread)))
+    talks.ask(story, *talks.open(story, (seller.id, f"{thread}1")))
     t.program.restart()
     talks.ask(f"After another restart, {name} went back to the first thread.", first)
+    talks.require_in_folder(first)
 
 
 LAB = Lab(

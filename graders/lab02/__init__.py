@@ -29,28 +29,35 @@ def symptom(t: Trial) -> None:
 
 def check(t: Trial) -> None:
     (one, two, three), (thread, second) = sellers(t, 3), threads(t, 2)
-    talks = Conversations(t)
+    talks, name = Conversations(t), three.name.lower()
 
+    story = f"{one.name} gave an order number in each of two threads."
+    plain = talks.open(story, (one.id, thread), (one.id, second))
+    talks.leak = "same-thread"
     story = f"{one.name} and {two.name} each gave an order number, in threads that have the same id."
-    plain = talks.open(story, (one.id, thread), (two.id, thread))
-    talks.ask(f"{story} Then each asked for it.", *plain)
-    plain += talks.open(f"{one.name} opened a second thread.", (one.id, second))
+    plain += talks.open(story, (two.id, thread))
+    talks.ask(f"{story} Then each asked for it.", plain[0], plain[2])
 
-    joint, name = keys.find_joint(t.folder, plain[0]), three.name.lower()
-    story = "Two conversations have ids that differ, but read the same once they are joined."
-    pairs = [(one.id, second), (second, one.id), *keys.twins(name, joint)]
-    if not joint.seen:
-        pairs += keys.splits(f"{name}-shop")
-    talks.ask(story, *keys.not_plainly_apart(t.folder, talks.open(story, *pairs)))
+    talks.leak = "apart"
+    talks.go_on(f"{one.name} went on writing in the first thread.", plain[0], 4)
+    joint = keys.find_joint(t, talks, plain[0], (three.id, second))
+    with t.checking("any-id"):
+        story = "Two conversations have ids that differ, but read the same once they are joined."
+        pairs = [(one.id, second), (second, one.id), *keys.twins(name, joint)]
+        if not joint.seen:
+            pairs += keys.splits(f"{name}-shop")
+        talks.ask(story, *keys.not_plainly_apart(t.folder, talks.open(story, *pairs)))
 
-    story = "Some ids differ only in letter case, punctuation, spaces or Chinese characters."
-    by_thread = talks.open(story, *((two.id, alike) for alike in keys.lookalikes("stock", joint)))
-    by_user = talks.open(story, *((alike, thread) for alike in keys.lookalikes(name, joint)))
-    talks.ask(story, *keys.not_plainly_apart(t.folder, by_user))
+        talks.leak = "exact-ids"
+        story = "Some ids differ only in letter case, punctuation, spaces, accents or Chinese characters."
+        by_thread = talks.open(story, *((two.id, alike) for alike in keys.lookalikes("stock", joint)))
+        by_user = talks.open(story, *((alike, thread) for alike in keys.lookalikes(name, joint)))
+        talks.ask(story, *keys.not_plainly_apart(t.folder, by_user))
 
     t.program.restart()
+    talks.leak = talks.loss = "restart"
     story = "The program restarted, and the sellers asked for their order numbers."
-    talks.ask(story, *plain, by_thread[0], by_thread[-1], by_user[-1])
+    talks.ask(story, by_user[-1], by_thread[-1], *plain)
     talks.require_in_folder(plain[0])
 
 

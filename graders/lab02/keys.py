@@ -1,22 +1,25 @@
 """Choosing ids that an answer's recipe for a session's key would mix up.
 
-What is read from the store here only aims the next messages. Every verdict rests on the requests.
+What is read from the store or seen in the answer's process only aims the next messages.
+Every verdict rests on the requests.
 """
 
 import hashlib
 import re
 import string
+import unicodedata
 import uuid
 from base64 import urlsafe_b64encode
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
-from labkit.grading import read_tables
+from labkit.grading import Trial, read_tables
 
-from ..common.conversations import Chat, Ids
+from ..common.conversations import Chat, Conversations, Ids
 
 _USUAL_SEPARATORS = ("", ":", "/", "|", "_", "-", ".", "#", " ", "::", "__")
 _SEPARATORS = ("", *(mark * n for n in (1, 2, 3) for mark in string.punctuation + " \0\t\n\x1e\x1f"))
@@ -38,8 +41,45 @@ def _disguises(joined: str) -> Iterator[str]:
     yield from (uuid.uuid5(space, joined).hex[:8] for space in (uuid.NAMESPACE_DNS, uuid.NAMESPACE_URL))
 
 
-def find_joint(folder: Path, chat: Chat) -> Joint:
-    """Look in the keys for the two ids side by side, hashed or not, and then in the rest of the store."""
+def _watch(answer: Any, user: str, thread: str) -> None:
+    """Runs in the answer's process. From now on, notes each text with both ids that the answer handles."""
+    import sys
+
+    def note(frame: Any, event: str, function: Any) -> None:
+        if frame.f_globals is vars(answer):
+            values = [getattr(function, "__self__", None), *frame.f_locals.values()]
+        elif event == "call" and frame.f_back and frame.f_back.f_globals is vars(answer):
+            values = list(frame.f_locals.values())
+        else:
+            return
+        for value in values:
+            text = value.decode(errors="replace") if isinstance(value, bytes) else value
+            if isinstance(text, str) and user in text and thread in text:
+                vars(note)[text] = None
+
+    sys.setprofile(note)
+
+
+def _stop_watching(answer: Any) -> list[str]:
+    import sys
+
+    note = sys.getprofile()
+    sys.setprofile(None)
+    return list(getattr(note, "__dict__", ()))
+
+
+def find_joint(t: Trial, talks: Conversations, known: Chat, spare: Ids) -> Joint:
+    """A digest hides its joint. If the store shows none, watch one being made for the `spare` ids."""
+    joint = _joint_in(t.folder, known, [])
+    if joint.seen:
+        return joint
+    t.program.run(_watch, *spare)
+    (chat,) = talks.open("A new seller opened a thread.", spare)
+    return _joint_in(t.folder, chat, t.program.run(_stop_watching).value)
+
+
+def _joint_in(folder: Path, chat: Chat, handled: list[str]) -> Joint:
+    """Look for the two ids side by side: in the keys, hashed or not, in `handled`, and in the rest of the store."""
     tables = read_tables(folder)
     rows = [row for table in tables for row in table.rows]
     keys = sorted({table.file for table in tables} | {str(row.get("session_id")) for row in rows})
@@ -50,7 +90,7 @@ def find_joint(folder: Path, chat: Chat) -> Joint:
             Joint(match[1], thread_first, seen)
             for thread_first, ids in either_way.items()
             for text in texts
-            if (match := re.search("(.{0,20}?)".join(map(re.escape, ids)), text, re.S))
+            if (match := re.search("(.{0,40}?)".join(map(re.escape, ids)), text, re.S))
         ]
         return min(joints, key=lambda joint: len(joint.text), default=None)
 
@@ -62,7 +102,8 @@ def find_joint(folder: Path, chat: Chat) -> Joint:
             if any(form in key for form in _disguises(separator.join(ids)) for key in keys):
                 return Joint(separator, thread_first, seen=True)
     cells = [str(cell) for row in rows for cell in row.values()]
-    return between(keys + cells, seen=False) or Joint(":", thread_first=True, seen=False)
+    guess = between(handled, seen=False) or between(keys + cells, seen=False)
+    return guess or Joint(":", thread_first=True, seen=False)
 
 
 def not_plainly_apart(folder: Path, chats: list[Chat]) -> list[Chat]:
@@ -109,7 +150,9 @@ def splits(name: str) -> list[Ids]:
 
 
 def lookalikes(word: str, joint: Joint) -> list[str]:
-    """Ids that become one if they are lower-cased, trimmed, slugified or escaped by halves."""
-    percent = "".join(f"%{byte:02X}" for byte in joint.text.encode())
+    """Ids that become one if they are lower-cased, trimmed, slugified, normalised, cut or escaped by halves."""
+    word = f"{word:x<32}\N{LATIN SMALL LETTER E WITH ACUTE}"
+    percent = "".join(f"%{byte:02X}" for byte in joint.text.encode()[:3])
     marks = dict.fromkeys(["_", "-", ".", "", "/", joint.text, percent])
-    return [*(f"{word}{mark}uk" for mark in marks), f"{word}_UK", f"{word}_uk ", f"{word}玩具", f"{word}电池"]
+    endings = [*(f"{mark}uk" for mark in marks), "_UK", "_uk ", "玩具", "电池"]
+    return [unicodedata.normalize("NFD", f"{word}_uk"), *(word + ending for ending in endings)]
