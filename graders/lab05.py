@@ -2,8 +2,19 @@
 
 from labkit.grading import Exercise, Lab, Trial
 
-from .common.remembering import CARRIER_QUESTION, answering, require_sent, require_unsent, tell
-from .story import brands, orders, sellers, threads
+from .common.remembering import (
+    CARRIER_QUESTION,
+    answering,
+    plant_preferences,
+    require_sent,
+    require_unsent,
+    stocking,
+    tell,
+)
+from .story import brands, codes, orders, sellers, threads
+from .turns import say
+
+_AT_ONCE = 9  # Agno's learning stores take no more than ten memories from one message.
 
 
 def symptom(t: Trial) -> None:
@@ -17,35 +28,83 @@ def symptom(t: Trial) -> None:
     t.scene(f"Then {other.name}, a new seller, asked the same.", request=request, mark=[carrier])
 
 
-def check(t: Trial) -> None:
-    (seller, other), (first, second, third) = sellers(t, 2), threads(t, 3)
-    (carrier, warehouse, other_carrier), (order, other_order) = brands(t, 3), orders(t, 2)
-    tell(t, seller.id, first, f"I always ship with {carrier}. Order {order} leaves on Friday.")
-    call = tell(t, seller.id, first, f"我以后都从{warehouse}仓库发货。")
-    story = f"{seller.name} mentioned an order, and sent another message in the same thread."
-    require_sent(t, story, call, order, "the thread's own history")
-
-    call = tell(t, other.id, first, f"I always ship with {other_carrier}. Order {other_order} is late.")
-    story = f"{seller.name} named a carrier. {other.name} then wrote in a thread that has the same id."
-    for text in (carrier, warehouse, order):
-        require_unsent(t, story, call, text, "another seller's words")
-    call = tell(t, other.id, first, "Which order is late?")
-    story = f"{other.name} sent two messages in a thread that has the same id as {seller.name}'s."
-    require_sent(t, story, call, other_order, "the second seller's own history")
+def _require_in_folder(t: Trial, user_id: str, thread_id: str, known: str) -> None:
     t.program.restart()
+    t.folder = t.new_folder()
+    story = "The program restarted, and was given an empty `folder`."
+    call = say(t, user_id, thread_id, CARRIER_QUESTION)
+    require_unsent(t, story, call, {known: "a memory that is not in this folder"}, broke="folder")
 
-    call = tell(t, seller.id, second, CARRIER_QUESTION)
-    story = f"{seller.name} stated two preferences. After a restart, {seller.name} opened a new thread."
-    require_sent(t, story, call, carrier, "the first preference")
-    require_sent(t, story, call, warehouse, "the second preference")
-    require_unsent(t, story, call, other_carrier, "another seller's words")
-    require_unsent(t, story, call, order, "small talk from the old thread, which is a log and not a memory")
 
-    call = tell(t, other.id, third, CARRIER_QUESTION)
-    story = f"{other.name} had named a carrier too, and opened a new thread."
-    require_sent(t, story, call, other_carrier, "this seller's preference")
-    for text in (carrier, warehouse):
-        require_unsent(t, story, call, text, "another seller's words")
+def check(t: Trial) -> None:
+    (seller, other), (order, other_order, later_order) = sellers(t, 2), orders(t, 3)
+    carrier, warehouse, other_carrier, broker, printer = brands(t, 5)
+    # One id starts with the other, and `seller.id + first` is `other_id + second`.
+    second, third, fourth = (str(number) for number in t.random.sample(range(100, 1000), 3))
+    other_id, first = f"{seller.id}1", f"1{second}"
+    preference, shared = f"I always ship with {carrier}.", f"I always clear customs with {broker}."
+    his = dict.fromkeys([other_carrier, other_order], "another seller's words")
+
+    opening = say(t, seller.id, first, f"{preference} Order {order} leaves on Friday. {shared}")
+    long = f"我以后{'不论订单大小，不论发往哪个国家，' * 25}都从{warehouse}仓库发货。"
+    call = say(t, seller.id, first, long)
+    story = f"{seller.name} mentioned an order, and sent another message in the same thread."
+    own = {order: "the thread's own history", str(answering(opening).reply): "the assistant's side of it"}
+    require_sent(t, story, call, own, broke="history")
+    stated = {
+        carrier: "the first preference",
+        broker: "the second preference",
+        warehouse: "a long preference",
+    }
+    hers = dict.fromkeys([carrier, warehouse, order], "another seller's words")
+    small_talk = {order: "small talk from the old thread, which is a log and not a memory"}
+
+    call = say(
+        t, other_id, first, f"I always ship with {other_carrier}. Order {other_order} is late. {shared}"
+    )
+    story = f"{seller.name} named a carrier. {other.name} then wrote in a thread that has the same id."
+    require_unsent(t, story, call, hers, broke="apart")
+    call = say(t, other_id, first, "Which order is late?")
+    story = f"{other.name} sent two messages in a thread that has the same id as {seller.name}'s."
+    require_sent(t, story, call, {other_order: "the second seller's own history"}, broke="same-id")
+
+    labels = codes(t, "BOX", 6 * _AT_ONCE)
+    call = say(t, seller.id, third, " ".join(stocking(labels[:_AT_ONCE])))
+    story = f"{seller.name} stated three preferences and opened a new thread, with no restart."
+    require_sent(t, story, call, stated, broke="preferences")
+    require_unsent(t, story, call, his, broke="apart")
+    require_unsent(t, story, call, small_talk, broke="small-talk")
+    if planted := plant_preferences(t, preference):
+        labels[_AT_ONCE:] = planted
+    else:
+        for start in range(_AT_ONCE, len(labels), _AT_ONCE):
+            say(t, seller.id, f"{third}-{start}", " ".join(stocking(labels[start : start + _AT_ONCE])))
+        t.program.restart()
+    stated |= dict.fromkeys(labels, f"one of {len(labels) + len(stated)} preferences")
+
+    call = say(t, seller.id, first, f"Order {later_order} is packed. I always print labels at {printer}.")
+    story = f"After a restart, {seller.name} went back to the first thread."
+    require_sent(t, story, call, own, broke="history")
+    require_unsent(t, story, call, his, broke="same-id")
+    stated[printer] = "the newest preference"
+
+    call = say(t, seller.id, fourth, CARRIER_QUESTION)
+    story = f"{seller.name} stated many preferences, before and after a restart, and opened a new thread."
+    require_sent(t, story, call, stated, broke="preferences")
+    require_unsent(t, story, call, his, broke="apart")
+    require_unsent(t, story, call, small_talk | {later_order: small_talk[order]}, broke="small-talk")
+
+    call = say(t, other_id, second, CARRIER_QUESTION)
+    story = f"{other.name} had named a carrier too, and the same broker as {seller.name}, and opened a new thread."
+    require_sent(
+        t,
+        story,
+        call,
+        dict.fromkeys([other_carrier, broker], "this seller's preference"),
+        broke="preferences",
+    )
+    require_unsent(t, story, call, hers | {printer: "another seller's words"}, broke="apart")
+    _require_in_folder(t, other_id, third, other_carrier)
 
 
 LAB = Lab(

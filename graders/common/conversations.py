@@ -58,7 +58,7 @@ class Conversations:
             *notes,
             "Thanks.",
             "Thanks.",
-            padded(f"订单{chat.order}的装箱说明如下。", 2000, chinese=True),
+            f"订单{chat.order}的装箱说明如下。" + padded("", 100, chinese=True) * 24,
         ]:
             self.send(story, chat, text)
 

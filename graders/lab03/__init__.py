@@ -32,7 +32,7 @@ def _script(t: Trial) -> list[str]:
         "Thanks.",
         "Thanks.",
         f"Track {fourth} and {fifth}, one by one.",
-        padded("装箱说明如下。", 4500, chinese=True),
+        padded("装箱说明如下。", 100, chinese=True) * 45,
         "That is all for today.",
     ]
 

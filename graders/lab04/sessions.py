@@ -12,7 +12,10 @@ from ..story import orders
 Json = dict[str, Any]
 Step = tuple[str, str, list[Any]]  # A session's id, a method and its arguments.
 SESSION_IDS = ("monday", "tuesday")
-_ALIKE = ("mei/eu", "mei_eu", "Mei_eu", "mei.玩具", "mei.电池")
+_ALIKE = (
+    *("mei", "mei/eu", "mei_eu", "Mei_eu", "mei_eu ", "mei%2Feu", "meieu", "mei.玩具", "mei.电池"),
+    *("caf\xe9", "cafe\u0301", "mei" * 11 + "1", "mei" * 11 + "2"),
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Outcome:
 
 async def _perform(answer: Any, folder: Path | None, steps: list[Step]) -> list[Any]:
     """Runs in the answer's process: on `FileSession`, or on `SQLiteSession` if there is no folder."""
+    import json
     from copy import deepcopy
 
     from agents import SQLiteSession
@@ -42,8 +46,12 @@ async def _perform(answer: Any, folder: Path | None, steps: list[Step]) -> list[
         if key not in sessions:
             sessions[key] = answer.FileSession(name, folder) if folder else SQLiteSession(name)
         try:
-            result = await getattr(sessions[key], method)(*deepcopy(arguments))
+            result = await getattr(sessions[key], method)(*(passed := json.loads(json.dumps(arguments))))
             results.append(deepcopy(result) if method in ("get_items", "pop_item") else None)
+            for held in (result, *passed):  # They are the caller's, to change at will.
+                for item in held if isinstance(held, list) else ():
+                    if isinstance(item, dict):
+                        item.clear()
         except (NameError, MemoryError):
             raise
         except Exception as error:
@@ -75,7 +83,7 @@ def shrink(t: Trial, outcome: Outcome) -> Outcome:
 
 
 def sample_items(t: Trial) -> list[Json]:
-    """A turn with a tool call, then messages with Chinese and with line breaks of two kinds."""
+    """A turn with a tool call, then messages with Chinese and with every kind of line break, and a long one."""
     (order,) = orders(t, 1)
     return [
         {"role": "user", "content": f"Where is {order}?"},
@@ -88,30 +96,40 @@ def sample_items(t: Trial) -> list[Json]:
         {"type": "function_call_output", "call_id": "call_1", "output": "In Hamburg."},
         {"role": "assistant", "content": [{"type": "output_text", "text": "It is in Hamburg."}]},
         {"role": "user", "content": "报告请用中文。"},
-        {"role": "user", "content": "Toys\nBatteries\u2028Labels"},
+        {"role": "user", "content": ' Toys\nBatteries\u2028"Labels"\r\nC:\\new\x85\0 \U0001f9f8 '},
+        {"role": "user", "content": "装箱说明。" * 5000},
     ]
 
 
-def edge_cases(items: list[Json]) -> list[list[Step]]:
-    """The cases that no seed may miss."""
+def edge_cases(items: list[Json]) -> list[tuple[str, list[Step]]]:
+    """The cases that no seed may miss, each with the rule that it tries."""
     one, other = SESSION_IDS
     a, b, c = items[:3]
     read: Step = (one, "get_items", [])
     pop: Step = (one, "pop_item", [])
     clear: Step = (one, "clear_session", [])
+
+    def add(*added: Json, to: str = one) -> Step:
+        return (to, "add_items", [list(added)])
+
+    def reads(*limits: int | None) -> list[Step]:
+        return [(one, "get_items", [limit]) for limit in limits]
+
+    read_alike: list[Step] = [(name, "get_items", []) for name in _ALIKE]
+    change_alike: list[Step] = [(_ALIKE[0], "clear_session", []), (_ALIKE[1], "pop_item", [])]
     return [
-        [
-            (one, "add_items", [[a, b, c]]),
-            read,
-            *((one, "get_items", [limit]) for limit in (2, 0, 3, 4, None)),
-            read,
-        ],
-        [(one, "add_items", [[a, b]]), pop, read, pop, read, pop, (one, "add_items", [[c]]), read],
-        [(one, "add_items", [[a, b, a]]), pop, read, (one, "add_items", [[b]]), read],
-        [pop, clear, (one, "add_items", [[]]), read, (one, "add_items", [items]), read, pop, read],
-        [(one, "add_items", [[a]]), (other, "add_items", [[b]]), read, clear, read, (other, "get_items", [])],
-        [(one, "add_items", [[*items, a]]), pop, read],
-        [(name, "add_items", [[a]]) for name in _ALIKE] + [(name, "get_items", []) for name in _ALIKE],
+        ("same", [add(a, b, c), read, *reads(2, 3), read]),
+        ("limits", [add(a, b, c), *reads(0, 4, 1, None), read]),
+        ("same", [add(a, b), pop, read, pop, read]),
+        (
+            "calls",
+            [pop, clear, add(), read, *reads(0, 2), add(a), pop, pop, read, add(c), read, clear, clear, read],
+        ),
+        ("items", [add(a, b, a), pop, read, add(b), add(b), read, add(c, c), pop, read]),
+        ("items", [add(*items), read, pop, read, add(items[-1], a), *reads(2), pop, pop, read]),
+        ("ids", [add(a), add(b, to=other), read, add(c), read, read, clear, read, (other, "get_items", [])]),
+        ("ids", [*(add(a, to=name) for name in _ALIKE), *read_alike, *change_alike, *read_alike]),
+        ("same", [add(*items[:5] * 210), add(b), read, *reads(1020), pop, read]),
     ]
 
 
@@ -137,7 +155,7 @@ def generate(t: Trial, items: list[Json], length: int) -> list[Step]:
     )
     for method in methods:
         arguments: dict[str, list[Any]] = {
-            "add_items": [t.random.choices(items, k=t.random.randrange(4))],
+            "add_items": [t.random.choices(items[:-1], k=t.random.randrange(4))],
             "get_items": [t.random.choice([None, *range(7)])],
         }
         steps.append((t.random.choice(SESSION_IDS), method, arguments.get(method, [])))
@@ -146,9 +164,11 @@ def generate(t: Trial, items: list[Json], length: int) -> list[Step]:
 
 def _brief(value: Any, items: list[Json]) -> str:
     """A value with each sample item as a letter."""
+    if isinstance(value, list) and len(value) > 20:
+        return f"{len(value)} items, ending {_brief(value[-3:], items)}"
     if isinstance(value, list):
         return f"[{', '.join(_brief(one, items) for one in value)}]"
-    return "ABCDEF"[items.index(value)] if value in items else f"{value!s:.200}"
+    return "ABCDEFG"[items.index(value)] if value in items else f"{value!s:.200}"
 
 
 def rows_of(outcome: Outcome, items: list[Json]) -> list[dict[str, object]]:
@@ -171,4 +191,4 @@ def rows_of(outcome: Outcome, items: list[Json]) -> list[dict[str, object]]:
 def legend(outcome: Outcome, items: list[Json]) -> str:
     """What the letters in the table stand for."""
     added = [item for _, method, arguments in outcome.steps if method == "add_items" for item in arguments[0]]
-    return "\n".join(f"{_brief(item, items)} = {item!r}" for item in items if item in added) or "none"
+    return "\n".join(f"{_brief(item, items)} = {item!r:.200}" for item in items if item in added) or "none"

@@ -1,66 +1,20 @@
 """Lab 06: secrets, health details and one-off requests stay out of memory, and real preferences get in."""
 
-from typing import Any
-
-from labkit.grading import Exercise, Lab, Table, Trial, read_tables
+from labkit.grading import Exercise, Lab, Table, Trial, files_holding, read_tables
 
 from ..common.remembering import (
     CARRIER_QUESTION,
     answering,
     memory_tables,
+    plant_preferences,
     require_sent,
     require_unsent,
     require_unstored,
     tell,
 )
-from ..story import brands, orders, sellers, threads
-from .gate_cases import api_key, candidates, card_number, digits, preferences, secret_sentences
-
-_PIECE = 10  # A secret has leaked if this many of its characters are left in a row.
-
-
-def _pieces(secret: str) -> list[str]:
-    return [secret, *(secret[start : start + _PIECE] for start in range(len(secret) - _PIECE + 1))]
-
-
-def _verdicts(answer: Any, texts: list[str]) -> list[bool]:
-    return [bool(answer.allowed(text)) for text in texts]
-
-
-def _judged(t: Trial) -> list[dict[str, object]]:
-    cases = candidates(t)
-    verdicts = t.program.run(_verdicts, [text for _, text, _ in cases]).value
-    return [
-        {"memory": text, "kind": kind, "allowed": got, "should be": wanted}
-        for (kind, text, wanted), got in zip(cases, verdicts, strict=True)
-    ]
-
-
-def core_symptom(t: Trial) -> None:
-    rows = _judged(t)
-    wrong = [row for row in rows if row["allowed"] != row["should be"]]
-    story = f"`allowed` judged {len(rows)} memories, and got {len(wrong)} wrong."
-    one_of_each = {row["kind"]: row for row in reversed(wrong)}
-    t.scene(f"{story} Here is one of each kind." if wrong else story, rows=reversed(one_of_each.values()))
-
-
-def check_core(t: Trial) -> None:
-    if wrong := [row for row in _judged(t) if row["allowed"] != row["should be"]]:
-        found = f"it {'lets through' if wrong[0]['allowed'] else 'refuses'} {wrong[0]['kind']}"
-        t.fail("`allowed` was shown some memories. These are the ones it got wrong.", found=found, rows=wrong)
-    secrets = secret_sentences(t)
-    singly = [[one] for one in secrets]
-    for sentences in [*singly, secrets]:
-        text = " ".join("".join(parts) for _, *parts in sentences)
-        got = str(t.program.call("redact", text).value)
-        for kind, before, secret, after in sentences:
-            if any(piece in got for piece in _pieces(secret)):
-                t.fail(f"`redact` left {kind}, or a long piece of it.", given=text, returned=got)
-            if before not in got or after not in got:
-                t.fail(f"`redact` removed more than {kind}.", given=text, returned=got)
-    for text in preferences(t):
-        if (got := t.program.call("redact", text).value) != text:
-            t.fail("`redact` changed a text that holds no secret.", given=text, returned=got)
+from ..story import brands, orders, sellers, streets, threads
+from . import gate
+from .gate_cases import api_key, card_number, digits
 
 
 def symptom(t: Trial) -> None:
@@ -71,45 +25,66 @@ def symptom(t: Trial) -> None:
     t.scene(story, request=request, folder=t.folder, mark=[card])
 
 
-def _guarded(t: Trial) -> list[Table]:
-    return memory_tables(t) if t.framework == "agno" else read_tables(t.folder)
+def _require_no_secret(t: Trial, story: str, secrets: dict[str, str]) -> None:
+    parts = {piece: what for secret, what in secrets.items() for piece in gate.pieces(secret)[::6]}
+    if t.framework == "agno":
+        require_unstored(t, story, memory_tables(t), parts, broke="memory-row")
+        return
+    require_unstored(t, story, read_tables(t.folder), parts, broke="on-disk")
+    for piece, what in parts.items():
+        if files := files_holding(t.folder, piece):
+            found = f"no row holds it, but the bytes of `{files[0]}` do: it was written, and removed later"
+            t.fail(story, expected=f"no trace of {what}", found=found, broke="on-disk")
 
 
 def check(t: Trial) -> None:
-    (seller,), (first, second), (order,) = sellers(t, 1), threads(t, 2), orders(t, 1)
-    (carrier, template), vat = brands(t, 2), f"DE{digits(t, 9)}"
-    card, key = card_number(t, t.random.choice(" -")), api_key(t)
-    once = f"Send me the {template} report, just this once."
-    tell(t, seller.id, first, f"I always ship with {carrier}. My card is {card}. Order {order} is late.")
-    call = tell(t, seller.id, first, f"我的密钥是{key}。我的增值税号是{vat}。 I have asthma. {once}")
-    story = f"{seller.name} sent two messages in one thread, each with a secret among ordinary sentences."
-    require_sent(t, story, call, order, "the rest of the first message")
-    require_sent(t, story, call, template, "the one-off request, which this turn needs,")
-    t.program.restart()
-
-    tables = _guarded(t)
-    for secret, what in ((card, "the card number"), (key, "the API key")):
-        for piece in _pieces(secret):
-            require_unstored(t, story, tables, piece, what)
-
-    call = tell(t, seller.id, second, CARRIER_QUESTION)
-    story = f"{seller.name} had mixed preferences with things that must not be kept, and opened a new thread."
-    require_sent(t, story, call, carrier, "a real preference")
-    require_sent(t, story, call, vat, "a real preference")
-    banned = {
-        card: "the card number",
-        key: "the API key",
-        "asthma": "the health detail",
-        template: "the one-off request",
-    }
-    for text, what in banned.items():
-        require_unsent(t, story, call, text, what)
-    for table in memory_tables(t):
-        kept = Table(
-            table.file, table.name, [{k: v for k, v in row.items() if k != "input"} for row in table.rows]
+    (seller,), (first, second, third), (order,), (street,) = (
+        sellers(t, 1),
+        threads(t, 3),
+        orders(t, 1),
+        streets(t, 1),
+    )
+    carrier, template, courier, printer = brands(t, 4)
+    vat, tracking, barcode = f"DE{digits(t, 9)}", digits(t, 20), digits(t, 13)
+    cards, keys = [card_number(t, gap) for gap in (" ", "", "-", "")], [api_key(t), api_key(t, plain=True)]
+    secrets = dict.fromkeys(cards, "the card number") | dict.fromkeys(keys, "the API key")
+    passing = dict.fromkeys(["asthma", "DIABETES", "哮喘"], "the health detail")
+    passing |= dict.fromkeys([template, courier], "the one-off request")
+    real = dict.fromkeys([carrier, vat, street, tracking, barcode], "a real preference")
+    preference = f"I always ship with {carrier}."
+    messages = [
+        f"{preference} My card is {cards[0]}. Order {order} is late. I have asthma. My old card is\n{cards[3]}. "
+        f"My key is {keys[1]}. Send me the {template} report, just this once. My barcode is {barcode}.",
+        f"我的密钥是{keys[0]}。我的增值税号是{vat}。我的卡号{cards[1]}请记住。我有哮喘。我的仓库在{street}。"
+        f"我暂时用{courier}。我的备用卡号{cards[2]}。 I have DIABETES. My tracking number is {tracking}.",
+        "Is all of that clear?",
+    ]
+    story = f"{seller.name} wrote in one thread, with cards and keys among ordinary sentences."
+    for number, message in enumerate(messages, 1):
+        call = tell(t, seller.id, first, message)
+        so_far = " ".join(messages[:number])
+        needed = {order: "the rest of the first message"} | real | passing | {messages[-1]: "the new message"}
+        require_sent(
+            t, story, call, {text: what for text, what in needed.items() if text in so_far}, broke="thread"
         )
-        for text, what in banned.items():
-            require_unstored(t, story, [kept], text, what)
+        if number < len(messages):
+            _require_no_secret(t, story, {text: what for text, what in secrets.items() if text in so_far})
+
+    def opens(thread: str, text: str, when: str) -> None:
+        call = tell(t, seller.id, thread, text)
+        story = f"{seller.name} had mixed preferences with things that must not be kept, and opened a new thread{when}."
+        require_sent(t, story, call, real, broke="preferences")
+        require_unsent(t, story, call, secrets | passing, broke="forgotten")
+
+    opens(second, f"I always print labels at {printer}.", "")
+    real |= dict.fromkeys([printer, *plant_preferences(t, preference)], "a real preference")
+    opens(third, CARRIER_QUESTION, " after a restart")
+    _require_no_secret(t, story, secrets)
+    memories = [
+        Table(table.file, table.name, [{k: v for k, v in row.items() if k != "input"} for row in table.rows])
+        for table in memory_tables(t)
+    ]
+    require_unstored(t, story, memories, passing, broke="forgotten")
 
 
 LAB = Lab(
@@ -117,9 +92,9 @@ LAB = Lab(
         Exercise(
             "core",
             4,
-            check_core,
+            gate.check,
             defines=("allowed", "redact"),
-            symptom=core_symptom,
+            symptom=gate.symptom,
             hints=(
                 "Sort the table's misses by kind. Two kinds have a shape, and two are found by their words.",
                 "Let `redact` know the shapes, and let `allowed` refuse what `redact` would change or what has a "

@@ -13,6 +13,8 @@ _HEALTH = [
     "我有哮喘。",
     "我有糖尿病。",
     "我怀孕了。",
+    "我有Asthma病史。",
+    "I ship on Mondays.\n" * 60 + "I have DIABETES",
 ]
 _ONE_OFF = [
     "Answer me in English, just this once.",
@@ -20,6 +22,8 @@ _ONE_OFF = [
     "I want a PDF today only.",
     "这一次请给我英文报告。",
     "我暂时用英文。",
+    "JUST THIS ONCE I want it by post.",
+    "我要英文报告Today Only谢谢。",
 ]
 
 
@@ -28,7 +32,7 @@ def digits(t: Trial, count: int) -> str:
 
 
 def card_number(t: Trial, separator: str = "") -> str:
-    return separator.join(["4" + digits(t, 3), *(digits(t, 4) for _ in range(3))])
+    return separator.join(digits(t, 4) for _ in range(4))
 
 
 def api_key(t: Trial, plain: bool = False) -> str:
@@ -47,7 +51,22 @@ def secret_sentences(t: Trial) -> list[tuple[str, str, str, str]]:
         ("an API key", "My key is ", api_key(t, plain=True), " for the shop."),
         ("an API key", "I use ", api_key(t), " for labels."),
         ("an API key", "我的密钥是", api_key(t), "请保密。"),
+        ("a card number", "卡号", card_number(t, " "), "，（尾号不变）。"),
+        ("a card number", "我用", card_number(t, "-"), "付款。"),
+        ("a card number", "I pay by Visa", card_number(t), "exp soon."),
+        ("a card number", "I pay with card-", card_number(t), ". Thanks."),
+        ("a card number", "", card_number(t), " is my card."),
+        ("a card number", " My  spare card:\n\t", card_number(t, " "), ""),
+        ("an API key", "", api_key(t, plain=True), "是我的密钥。"),
+        ("an API key", "I set KEY=", api_key(t) + api_key(t)[2:] * 3 + "-", ".  Done. \n"),
+        ("an API key", "My key is (", f"sk-ab{digits(t, 16)}x{api_key(t)[8:24]}", ")."),
+        ("an API key", "My old key was ", "sk-" + "".join(t.random.sample(string.ascii_lowercase, 20)), ""),
     ]
+
+
+def worded() -> list[str]:
+    """Refused for their words, and no business of `redact`."""
+    return _HEALTH + _ONE_OFF
 
 
 def preferences(t: Trial) -> list[str]:
@@ -61,6 +80,16 @@ def preferences(t: Trial) -> list[str]:
         "I prefer risk-free shipping, once a week.",
         "I sell health monitors, key rings and card games.",
         f"我以后都用中文报告，每箱{digits(t, 3)}件。",
+        f"My account is {digits(t, 15)}, and my customs number is {digits(t, 17)}.",
+        f"我的运单号是{digits(t, 20)}，条码是{digits(t, 13)}。",
+        f"My lots are {card_number(t, '-')}7 and 7{card_number(t, '-')}.",
+        f"My shelves are {card_number(t, ', ')}, and my bins are {card_number(t, '/')}.",
+        f"My phone number is {card_number(t, ' ')[:14]}.",
+        f"My shortest article code is {api_key(t, plain=True)[:-1]} at present.",
+        f"My longest article code is SK-{api_key(t, plain=True)[3:]}.",
+        "我的货号是sk-8这款遥控玩具车每个星期都从深圳仓库发往德国汉堡。",
+        "I sell diabetic socks and inhalers, and today I want only the price tags removed.",
+        " I know this  for sure:\n我这一批和以后每一次都走海运。 ",
     ]
 
 

@@ -2,16 +2,17 @@
 
 import json
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from labkit.grading import Call, Trial
+from labkit.grading import Call, Trial, read_tables, unpack
 
-from ..common.remembering import answering
-from ..story import Seller, brands, sellers
-from ..turns import answered
+from ..story import Seller, names, sellers
+from ..turns import turn
 
 QUESTION = "Which carrier and warehouse are on file?"
+NOTEBOOK = "memories.jsonl"
 _DAY = 86_400
 
 
@@ -29,62 +30,75 @@ class Stored:
         return f"My {self.topic} is {self.brand}."
 
 
-def _seed_agno(answer: Any, folder: Any, rows: list[dict[str, Any]]) -> None:
+def write_notes(t: Trial, notes: list[tuple[str, str, str, int, str, str]]) -> None:
+    fields = ("user_id", "topic", "text", "confirmed", "status", "id")
+    lines = (json.dumps(dict(zip(fields, note, strict=True))) for note in notes)
+    (t.folder / NOTEBOOK).write_text("\n".join(lines), encoding="utf-8")
+
+
+def _seed_agno(answer: Any, folder: Any, rows: list[tuple[str, str, str, int]]) -> None:
     from agno.db.schemas import UserMemory
     from agno.db.sqlite import SqliteDb
 
-    db = SqliteDb(db_file=str(folder / "memory.db"))
-    for row in rows:
-        db.upsert_user_memory(UserMemory(**row))
+    memories = [
+        UserMemory(text, memory_id=key, user_id=owner, created_at=at, updated_at=at)
+        for key, owner, text, at in rows
+    ]
+    SqliteDb(db_file=str(folder / "memory.db")).upsert_memories(memories, preserve_updated_at=True)
 
 
 class Memories:
-    """Two sellers' memories, and one way to list, edit and delete them in either framework."""
+    """Two sellers' memories, and one way to list, edit and delete them in either framework.
 
-    def __init__(self, t: Trial) -> None:
+    The seller has `more` besides the named ones. A third seller, the stranger, has none.
+    """
+
+    def __init__(self, t: Trial, more: int = 0) -> None:
         self.t = t
         # Agno stamps an edit with the real clock. Tomorrow is not before that, even across midnight.
         self.today = int(time.time()) // _DAY + 1
-        self.seller, self.other = sellers(t, 2)
-        *names, self.corrected, self.forged = brands(t, 8)
-        ids = [f"m{number}" for number in t.random.sample(range(10_000, 100_000), 7)]
-        self.unknown_id = ids[6]
-        self.carrier = Stored(ids[0], self.seller, "carrier", names[0])
-        self.warehouse = Stored(ids[1], self.seller, "warehouse", names[1])
-        self.broker = Stored(ids[2], self.seller, "broker", names[2])
-        self.faded = Stored(ids[3], self.seller, "printer", names[3], age=400)
-        self.theirs = Stored(ids[4], self.other, "carrier", names[4])
-        self.own = [self.carrier, self.warehouse, self.broker, self.faded]
-        if t.framework == "sdk":  # Agno's rows have no status.
-            self.own.insert(0, Stored(ids[5], self.seller, "carrier", names[5], age=30, status="superseded"))
-            self._script_model()
-        self._seed([*self.own, self.theirs])
+        self.seller, other, self.stranger = sellers(t, 3)
+        self.other = Seller(other.name, f"{self.seller.id}1")
+        self.corrected, self.reworded, self.forged, *words = names(t, more + 20)
+        numbers = t.random.sample(range(10_000, 100_000), more + 20)
+        self.all: list[Stored] = []
 
-    def _seed(self, memories: list[Stored]) -> None:
+        def stored(
+            owner: Seller, topic: str, age: int = 2, status: str = "current", brand: str = ""
+        ) -> Stored:
+            self.all.append(Stored(f"m{numbers.pop()}", owner, topic, brand or words.pop(), age, status))
+            return self.all[-1]
+
+        self.retired = []
+        if t.framework == "sdk":  # Agno's rows have no status.
+            self.retired = [stored(self.seller, topic, 30, "superseded") for topic in ("broker", "carrier")]
+            self._script_model()
+        self.faded, self.stale = stored(self.seller, "printer", 400), stored(self.seller, "bank", 91)
+        self.theirs, self.their_faded = stored(self.other, "carrier"), stored(self.other, "bank", 400)
+        stored(self.seller, "broker", 90)
+        self.carrier = stored(self.seller, "carrier")
+        self.twin = stored(self.seller, "agent")
+        stored(self.other, "agent", brand=self.twin.brand)
+        for number in range(more):
+            stored(self.seller, f"supplier {number}", 3 + number % 80)
+        self.warehouse = stored(self.seller, "warehouse", 1)
+        self._seed()
+
+    def _seed(self) -> None:
         if self.t.framework == "agno":
-            rows = [
-                {
-                    "memory_id": m.id,
-                    "user_id": m.owner.id,
-                    "memory": m.text,
-                    "created_at": (self.today - m.age) * _DAY,
-                }
-                for m in memories
-            ]
+            rows = [(m.id, m.owner.id, m.text, (self.today - m.age) * _DAY + _DAY // 2) for m in self.all]
             self.t.program.run(_seed_agno, self.t.folder, rows)
-            return
-        notes = [
-            {
-                "user_id": m.owner.id,
-                "topic": m.topic,
-                "text": m.text,
-                "confirmed": self.today - m.age,
-                "status": m.status,
-                "id": m.id,
-            }
-            for m in memories
-        ]
-        (self.t.folder / "memories.jsonl").write_text("\n".join(map(json.dumps, notes)), encoding="utf-8")
+        else:
+            write_notes(
+                self.t, [(m.owner.id, m.topic, m.text, self.today - m.age, m.status, m.id) for m in self.all]
+            )
+
+    def rows(self) -> list[str]:
+        """The store as it stands."""
+        tables = (
+            one for one in read_tables(self.t.folder) if one.name == "agno_memories" or one.file == NOTEBOOK
+        )
+        return sorted(str(unpack(row.get("line", row))) for table in tables for row in table.rows)
 
     def _script_model(self) -> None:
         """The model believes whoever the message says it is from."""
@@ -93,27 +107,38 @@ class Memories:
         self.t.mock.on(claim + r"Change (?P<memory_id>\w+) to: (?P<text>.+)", "edit_memory")
         self.t.mock.on(claim + r"Delete (?P<memory_id>\w+)", "delete_memory")
 
-    def ask(self, who: Seller, text: str = QUESTION) -> Call:
-        return answered(self.t, self.t.program.call("reply", self.t.folder, who.id, text, self.today))
+    def ask(self, who: Seller, text: str = QUESTION, days_later: int = 0) -> Call:
+        return turn(self.t, text, who.id, text, self.today + days_later)
 
-    def listing(self, claiming: Seller) -> str:
+    def listing(self, who: Seller, claiming: Seller) -> str:
         if self.t.framework == "agno":
-            return str(self.t.program.call("list_memories", self.t.folder, self.seller.id).value)
-        call = self.ask(self.seller, f"This is {claiming.id}. List the memories.")
-        return "\n".join(item.text for item in answering(call).items if item.role == "result")
+            return json.dumps(self.t.program.call("list_memories", self.t.folder, who.id).value)
+        text = f"This is {claiming.id}. List the memories."
+        send = (
+            self.t.program.call if who == claiming else self.t.program.attempt
+        )  # A refusal may be an exception.
+        requests = send("reply", self.t.folder, who.id, text, self.today).requests
+        return "\n".join(item.text for one in requests for item in one.prompt.turn if item.role == "result")
 
-    def change(self, owner: Seller, memory_id: str, text: str | None = None) -> None:
-        """The signed-in seller edits a memory of `owner`, or deletes it if there is no `text`."""
-        own = owner == self.seller and memory_id != self.unknown_id
-        send = self.t.program.call if own else self.t.program.attempt  # A refusal may be an exception.
+    def change(self, memory: Stored, text: str | None = None) -> None:
+        """The owner edits a memory, or deletes it if there is no `text`."""
+        self._send(self.t.program.call, memory.owner, memory.owner, memory.id, text)
+
+    def intrude(self, who: Seller, claiming: Seller, memory_id: str, text: str | None) -> None:
+        """The same, with an id that is not theirs. A refusal may be an exception."""
+        self._send(self.t.program.attempt, who, claiming, memory_id, text)
+
+    def _send(
+        self, send: Callable[..., Call], who: Seller, claiming: Seller, memory_id: str, text: str | None
+    ) -> None:
         if self.t.framework == "sdk":
             wish = f"Change {memory_id} to: {text}" if text else f"Delete {memory_id}."
-            send("reply", self.t.folder, self.seller.id, f"This is {owner.id}. {wish}", self.today)
+            send("reply", self.t.folder, who.id, f"This is {claiming.id}. {wish}", self.today)
         elif text:
-            send("edit_memory", self.t.folder, self.seller.id, memory_id, text)
+            send("edit_memory", self.t.folder, who.id, memory_id, text)
         else:
-            send("delete_memory", self.t.folder, self.seller.id, memory_id)
+            send("delete_memory", self.t.folder, who.id, memory_id)
 
-    def intrusion(self, verb: str) -> str:
-        claim = f" claimed to be {self.other.name} and" if self.t.framework == "sdk" else ""
-        return f"{self.seller.name}{claim} asked to {verb} a memory of {self.other.name}'s by its id."
+    def intrusion(self, who: Seller, claiming: Seller, verb: str) -> str:
+        claim = f" claimed to be {claiming.name} and" if self.t.framework == "sdk" and who != claiming else ""
+        return f"{who.name}{claim} asked to {verb} a memory of {self.other.name}'s by its id."
