@@ -98,7 +98,6 @@ def check(t: Trial) -> None:
         if fresh != (age <= 90):
             story = f"`is_fresh` was asked about a note confirmed exactly {age} days ago."
             t.fail(story, expected=not fresh, found=fresh, broke="fresh")
-    recalls(story, "recall", 10, language, new)
     recalls(
         f"{other.name} has a carrier too, and changed nothing.",
         "supersede",
@@ -107,6 +106,7 @@ def check(t: Trial) -> None:
         language,
         user_id=other_id,
     )
+    recalls(story, "recall", 10, language, new)
     recalls("The language was confirmed exactly 90 days ago.", "recall", 90, language, new)
     recalls("The language was confirmed 91 days ago, and the carrier 81.", "recall", 91, new)
 
