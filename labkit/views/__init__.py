@@ -1,6 +1,7 @@
 """Drawings for notebooks. They use inline styles only, which survive in a notebook that is not trusted."""
 
 from .charts import bars, stack, table
+from .columns import row
 from .html import View, column, note
 from .inspector import inspector, stored
 from .widgets import Panel, explore, sorter
@@ -13,6 +14,7 @@ __all__ = [
     "explore",
     "inspector",
     "note",
+    "row",
     "sorter",
     "stack",
     "stored",
