@@ -1,10 +1,12 @@
 """docs/databases.md, run as written against real servers."""
 
+import json
 import os
 import re
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from importlib.util import find_spec
@@ -14,6 +16,7 @@ import pytest
 
 from labkit.audit.findings import CHECKS, audit
 from labkit.content import ROOT
+from labkit.mock import Mock
 from labkit.mock.server import listen
 from labkit.process.launcher import default_launcher
 
@@ -89,3 +92,38 @@ def test_the_agent_remembers_and_keeps_conversations_apart(server, framework, tm
     chosen = tuple(check for check in CHECKS if check.id in ("restart", "users", "threads", "ids"))
     findings = list(audit(path, "reply", default_launcher(), 60, chosen))
     assert [one.status for one in findings] == ["passed"] * 4, [one.evidence.text() for one in findings]
+
+
+USE_THE_VECTORS = """
+import json
+
+for number in range(5):
+    remember("omar", f"m{number}", f"Carrier {number}")
+for number, text in enumerate(["Carrier DHL", "Carrier UPS Berlin", "Carrier DPD Paris Lyon", "仓库在深圳"]):
+    remember("mei", f"m{number}", text)
+remember("mei", "m4", "Carrier GLS Rome Milan Turin")
+found = [recall("mei", text) for text in ("Carrier?", "仓库在哪里？", "Weather?")]
+remember("mei", "m0", "Weather reports")
+found += [recall("mei", "DHL?"), recall("mei", "Weather?"), recall("omar", "Carrier 0")[:1]]
+print(json.dumps(found))
+"""
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("server", ["PostgreSQL"], indirect=True)
+@pytest.mark.parametrize("framework", ["Agno", "Agents SDK"])
+def test_vectors_are_recalled_by_owner_and_follow_an_edit(server, framework):
+    import psycopg
+
+    _, port = server
+    with psycopg.connect(f"postgresql://postgres@127.0.0.1:{port}/postgres") as db:
+        if not db.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'").fetchone():
+            lacking("pgvector")
+    script = block(f"Vectors: {framework}").replace(SERVERS["PostgreSQL"][0], port) + USE_THE_VECTORS
+    with Mock() as mock:
+        env = os.environ | {"OPENAI_BASE_URL": mock.url, "OPENAI_API_KEY": "mock", "no_proxy": "*"}
+        done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    nearest = ["Carrier DHL", "Carrier UPS Berlin", "Carrier DPD Paris Lyon"]
+    expected = [nearest, ["仓库在深圳"], [], [], ["Weather reports"], ["Carrier 0"]]
+    assert json.loads(done.stdout.splitlines()[-1]) == expected, done.stdout
