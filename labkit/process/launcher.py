@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -64,13 +65,20 @@ def _spare_count() -> int:
     return 3 if psutil.virtual_memory().available > 2 * 2**30 else 1
 
 
+def _memory_disk() -> str | None:
+    """A check loses processes, never power, so waiting for SQLite to reach a real disk only costs time."""
+    place = "/dev/shm"
+    usable = "TMPDIR" not in os.environ and os.access(place, os.W_OK)
+    return place if usable and shutil.disk_usage(place).free > 2 * 2**30 else None
+
+
 class Launcher:
     """Starts each child as a new interpreter, which is all that Windows allows. `spares` of them wait, warm."""
 
-    def __init__(self, spares: int = 0) -> None:
+    def __init__(self, spares: int = 0, within: str | None = None) -> None:
         self.imports: tuple[str, ...] = ()  # What a zygote imports before its next fork.
         self._lock = threading.Lock()
-        self._scratch = tempfile.TemporaryDirectory(prefix="course-", ignore_cleanup_errors=True)
+        self._scratch = tempfile.TemporaryDirectory(prefix="course-", dir=within, ignore_cleanup_errors=True)
         self.home = self.scratch = Path(self._scratch.name).resolve()
         self._spares = deque(self._spawn("--warm") for _ in range(spares))
 
@@ -129,8 +137,8 @@ class ForkLauncher(Launcher):
 
     zygote_module = "labkit.process.zygote"
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, within: str | None = None) -> None:
+        super().__init__(within=within)
         self._forks = True
         self._start_zygote()
 
@@ -199,6 +207,6 @@ class ForkLauncher(Launcher):
 def default_launcher() -> Launcher:
     """This process's launcher. COURSE_START_METHOD=spawn asks for the Windows behaviour anywhere."""
     forks = hasattr(os, "fork") and os.environ.get("COURSE_START_METHOD") != "spawn"
-    launcher = ForkLauncher() if forks else Launcher(_spare_count())
+    launcher = ForkLauncher(_memory_disk()) if forks else Launcher(_spare_count(), _memory_disk())
     atexit.register(launcher.close)
     return launcher
