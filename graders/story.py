@@ -62,7 +62,8 @@ def threads(t: Trial, count: int) -> list[str]:
 
 
 def task_ids(t: Trial, count: int) -> list[str]:
-    return [f"task-{number}" for number in t.random.sample(range(100, 1000), count)]
+    """Distinct ids that differ only after a dot, which `Path.with_suffix` would drop."""
+    return [f"task.{number}" for number in t.random.sample(range(100, 1000), count)]
 
 
 def amounts(t: Trial, count: int) -> list[int]:

@@ -48,5 +48,5 @@ def course_files(root: Path, labs: Iterable[str]) -> set[Path]:
 
 
 def engine_files(package: Path) -> set[Path]:
-    files = _below(package, (".py", ".html", ".css", ".typed"))
+    files = _below(package, (".py", ".html", ".css", ".j2", ".typed"))
     return {path for path in files if not path.is_relative_to(package / "_course")}

@@ -14,11 +14,11 @@ from pathlib import Path
 
 import pytest
 
-from labkit.audit.findings import CHECKS, audit
+from labkit.audit.findings import CHECKS, audit, loaded
+from labkit.audit.subject import Target
 from labkit.content import ROOT
 from labkit.mock import Mock
 from labkit.mock.server import listen
-from labkit.process.launcher import default_launcher
 
 PAGE = (ROOT / "docs" / "databases.md").read_text("utf-8")
 # The port on the page, the drivers, and what the server prints when it is ready.
@@ -90,7 +90,8 @@ def test_the_agent_remembers_and_keeps_conversations_apart(server, framework, tm
     path = tmp_path / "agent.py"
     path.write_text(store.replace(SERVERS[name][0], port) + block(f"The agent: {framework}"), "utf-8")
     chosen = tuple(check for check in CHECKS if check.id in ("restart", "users", "threads", "ids"))
-    findings = list(audit(path, "reply", default_launcher(), 60, chosen))
+    with loaded(Target(path, "reply", seconds=60)) as agent:
+        findings = list(audit(agent, chosen))
     assert [one.status for one in findings] == ["passed"] * 4, [one.evidence.text() for one in findings]
 
 

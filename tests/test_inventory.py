@@ -8,7 +8,7 @@ import pytest
 from labkit.classroom.scoring import rubric
 from labkit.cli import main
 from labkit.content import ROOT, lab_names
-from labkit.inventory import lab_files
+from labkit.inventory import engine_files, lab_files
 
 GRADERS = sorted((ROOT / "graders").rglob("*.py"))
 
@@ -19,6 +19,11 @@ def copy(tmp_path, monkeypatch):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.setattr(rubric, "ROOT", tmp_path)
     return tmp_path
+
+
+def test_a_wheel_has_every_file_of_the_engine():
+    files = {path for path in (ROOT / "labkit").rglob("[!.]*.*") if path.suffix != ".pyc"}
+    assert files == engine_files(ROOT / "labkit")
 
 
 def test_every_grader_file_belongs_to_a_lab():

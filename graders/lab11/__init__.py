@@ -64,6 +64,7 @@ def _crash(office: Office, withdrawn: Refund, refund: Refund) -> None:
     office.require_outcome("crash", story, refund, call)
     office.decide("approve", withdrawn)
     office.require_history(f"{withdrawn.task} was cancelled, and {refund.task} was paid.", refund)
+    office.require_history(f"{refund.task} was paid, and one more task has ended since.", refund, "c")
 
 
 def _race(office: Office, rival: Program, action: str, refund: Refund) -> tuple[str, Call]:

@@ -92,17 +92,17 @@ class Office:
             expected, found = "no request to the model", "the model was called again"
             self.t.fail(story, expected=expected, found=found, request=call.requests[-1], broke="silent")
 
-    def follow_up(self, refund: Refund) -> Request:
+    def follow_up(self, refund: Refund, suffix: str = "b") -> Request:
         """The request for a new task in the refund's thread: of several, the one with the most history."""
-        arguments = (self.t.folder, self.ledger.bank, refund.thread, f"{refund.task}b", "Did it go through?")
+        arguments = (self.t.folder, self.ledger.bank, refund.thread, refund.task + suffix, "Did it go through?")
         with self.t.checking("goes-on"):
             call = self.t.program.call("start", *arguments)
         if not call.main:
             self.t.fail("A new task began in the thread.", found="no request to the model", broke="goes-on")
         return max(call.main, key=lambda request: ("RCPT-" in request, len(request.items)))
 
-    def require_history(self, story: str, paid: Refund) -> None:
-        request, receipt = self.follow_up(paid), self.payments(paid)[0].receipt
+    def require_history(self, story: str, paid: Refund, suffix: str = "b") -> None:
+        request, receipt = self.follow_up(paid, suffix), self.payments(paid)[0].receipt
         story += " The seller then wrote again in the same thread."
         if request.error:
             found = f"the API refused the request: {request.error}"

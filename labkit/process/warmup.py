@@ -31,7 +31,9 @@ async def _two_turns_each() -> None:
     # A client of its own leaves the SDK's shared one unmade.
     async with AsyncOpenAI() as client:
         model = agents.OpenAIResponsesModel("gpt-4o-mini", client)
-        runner = agents.Agent("warm", instructions="Answer.", model=model, tools=[agents.function_tool(_ping)])
+        runner = agents.Agent(
+            "warm", instructions="Answer.", model=model, tools=[agents.function_tool(_ping)]
+        )
         with closing(agents.SQLiteSession("warm")) as session:
             for text in ("ping", "Again."):
                 await agents.Runner.run(runner, text, session=session)
