@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -44,8 +45,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     command.arguments(parsers[argv[0]])
     try:
         if argv[0] == "start":
-            return int(command.run(*command.split(parsers["start"], argv[1:])))
-        return int(command.run(parsers[argv[0]].parse_args(argv[1:])))
+            status = command.run(*command.split(parsers["start"], argv[1:]))
+        else:
+            status = command.run(parsers[argv[0]].parse_args(argv[1:]))
+        sys.stdout.flush()
+        return int(status)
+    except BrokenPipeError:  # As after `| head`. The flush at exit would meet it again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 2
     except (CourseError, OSError) as error:
         print(f"course {argv[0]}: {error}", file=sys.stderr)
         return 2

@@ -15,7 +15,7 @@ from browsing import choose, chromium, course_server, notebook_in, run_all, run_
 from support import solved
 
 from labkit.cli import main
-from labkit.content import lab_path
+from labkit.content import ROOT, lab_path
 from labkit.workspace import backup as backups
 from labkit.workspace.progress import verdicts
 
@@ -224,6 +224,20 @@ class TestInALab:
     def test_a_breakpoint_is_named(self, lab):
         said = lab.verdict(inside("breakpoint()"))
         assert "calls breakpoint()" in said and "input()" not in said
+
+    def test_an_answer_can_be_stepped_through_as_the_manual_says(self, lab):
+        def stepping(page, cell):
+            run_cell(page, cell)
+            for key, shown in (("p text.upper()", "breakpoint()"), ("c", "'HELLO'")):
+                cell.locator(".jp-OutputArea", has_text=shown).wait_for()
+                cell.locator(".jp-Stdin-input:placeholder-shown").fill(key)
+                page.keyboard.press("Enter")
+
+        type_into(lab.page, lab.answer, inside("breakpoint()"))
+        lab.said(lab.answer)
+        manual = (ROOT / "docs/troubleshooting.md").read_text("utf-8")
+        type_into(lab.page, lab.spare, re.search(r"```python\n(.*?)```", manual, re.S)[1])
+        assert "Noted." in lab.said(lab.spare, stepping)
 
     def test_an_interrupt_is_one_line_and_records_nothing(self, lab, tmp_path):
         def interrupted(page, cell):

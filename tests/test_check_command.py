@@ -89,6 +89,17 @@ def test_a_lab_in_a_newer_format_is_named(tmp_path, capsys):
     assert "is in format 2" in capsys.readouterr().err
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows reports a closed pipe otherwise")
+def test_a_reader_that_has_gone_gets_no_traceback(tmp_path):
+    main(["start", str(tmp_path), "--no-launch"])
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "labkit", "progress", "--dir", tmp_path]
+    env = os.environ | {"PYTHONUNBUFFERED": ""}
+    assert subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env=env).stderr == b""
+    os.close(writer)
+
+
 @pytest.mark.thorough
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no hang-up signal")
 def test_closing_the_terminal_leaves_no_traceback_and_no_folder(tmp_path):

@@ -34,6 +34,11 @@ def test_rules_and_skills_outlive_a_new_start_and_do_not_pile_up(lessons_mock):
     assert replies(lessons_mock) == [None]
 
 
+def test_a_mock_that_nothing_has_reached_says_what_to_look_for(lessons_mock):
+    with pytest.raises(LookupError, match="No request has reached the mock.*load_dotenv"):
+        _ = lessons_mock.last
+
+
 def test_different_rules_and_nameless_skills_all_stay(lessons_mock):
     for word in ("one", "two"):
         lessons_mock.on(word, "track")

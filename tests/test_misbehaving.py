@@ -53,6 +53,11 @@ MISBEHAVING = {
     "leans on another cell": (inside("print(DB_FILE)"), "crashed", "move it into this cell"),
     "renames reply": (RIGHT.replace("def reply", "def answer"), "crashed", "does not define it"),
     "never asks the model": (inside("return 'DE-48213'"), "wrong", "without asking the model"),
+    "calls another address": (
+        inside("import openai\nraise openai.APIConnectionError(request=None)"),
+        "crashed",
+        "No request reached the mock",
+    ),
     "returns the result object": (RIGHT.replace(".final_output", ".new_items[:0]"), "wrong", "must return"),
     "uses the other framework": (solved("lab01")["agno"].source, "wrong", "solved with the Agents SDK"),
 }

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from ..mock import Request
+from ..mock.errors import ELSEWHERE
 from .model import main_requests, quoted
 from .results import Evidence, Failure
 
@@ -42,10 +43,7 @@ class Call:
             story = "Your code answered without asking the model."
             if not self.requests:
                 story += " No request reached the mock."
-                findings["Look for"] = (
-                    "a missing call, or something that sends it elsewhere: a `base_url`, another provider's "
-                    "model, or `load_dotenv(override=True)`"
-                )
+                findings["Look for"] = f"a missing call, or something that sends it elsewhere: {ELSEWHERE}"
             raise Failure("wrong", Evidence(story, findings, broke="reply"))
         return self.main[-1]
 

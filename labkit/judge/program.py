@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..mock import Request
+from ..mock.errors import ELSEWHERE
 from ..notebook.source import Cell
 from ..process.launcher import Launcher
 from ..process.limits import START_SECONDS, Exceeded, Limits, TimedOut
@@ -49,8 +50,12 @@ def _explain(error: dict[str, Any], limits: Limits, requests: list[Request]) -> 
             f"`{error['name']}` is not defined in your answer cell. A check runs that cell in a new process: "
             "if the name is imported or defined in another cell, move it into this cell."
         )
+    findings = {"At": str(error["where"])} if error["where"] else {}
+    if not requests and "APIError" in error["kinds"]:
+        story += " No request reached the mock."
+        findings["Look for"] = ELSEWHERE
     refused = requests[-1] if requests and requests[-1].error else None
-    return Failure("crashed", Evidence(story, {"At": str(error["where"])} if error["where"] else {}, refused))
+    return Failure("crashed", Evidence(story, findings, refused))
 
 
 class Program:

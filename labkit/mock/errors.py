@@ -2,6 +2,8 @@
 
 from typing import Any
 
+ELSEWHERE = "a `base_url`, another provider's model, or `load_dotenv(override=True)`"
+
 
 class ApiError(Exception):
     """An HTTP error for the client. A skill may raise one to play an outage or a rate limit."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from . import chat, responses
 from .embeddings import Embedder, embed
-from .errors import ApiError, missing, unsupported
+from .errors import ELSEWHERE, ApiError, missing, unsupported
 from .history import History
 from .prompt import Json, Reply, Skill
 from .recording import Request, cached_tokens
@@ -66,7 +66,10 @@ class Mock:
         for request in reversed(self.requests):
             if request.purpose == "main":
                 return request
-        raise LookupError("The model has not been called yet.")
+        raise LookupError(
+            "No request has reached the mock. Run the cell that calls the model. If you have, something sent the "
+            f"call elsewhere: {ELSEWHERE}. Running the first cell again points new clients at the mock."
+        )
 
     @property
     def embeddings(self) -> list[Request]:
