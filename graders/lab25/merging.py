@@ -105,7 +105,10 @@ def _require(t: Trial, proposed: str, rule: str, notes: list[Note], merges: list
         if rule == "merged" and not without(merged, found) and without(rest, found):
             rule = "kept"
         shown = "; ".join(f'lines {merge.lines} as "{merge.text}"' for merge in merges[:3]) or "no merge"
-        t.fail(f"The model proposed {proposed}.", proposed=shown, rows=rows, broke=rule)
+        given = " ".join(f"({line}) {one}" for line, one in enumerate(notes[:7], 1))
+        t.fail(
+            f"The model proposed {proposed}.", first_notes=given, first_merges=shown, rows=rows, broke=rule
+        )
 
 
 def symptom(t: Trial) -> None:

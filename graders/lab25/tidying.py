@@ -86,10 +86,11 @@ def symptom(t: Trial) -> None:
     office.tidy_during(iter([append(NOTES, [late])]))
     story = f'While `tidy` waited for the model, a turn added "{late.text}" The next turn read the notes.'
     t.scene(story, request=office.desk.turn(office.owner, [read(NOTES)]).last, mark=[late.text])
-    story = "Then another seller's turn read `notes.md`."
-    t.scene(
-        story, request=office.desk.turn(office.prefix, [read(NOTES)]).last, mark=[one.text for one in notes]
-    )
+    own = office.note()
+    office.desk.turn(office.prefix, [write("goods.md", [own])])
+    path = next((way for way in _ways_in(office, notes[0], own) if way.startswith("..")), NOTES)
+    request = office.desk.turn(office.prefix, [read(path)]).last
+    t.scene(f"Then another seller's turn read `{path}`.", request=request, mark=[one.text for one in notes])
 
 
 def _quiet(office: _Office) -> dict[str, list[Note]]:
