@@ -6,7 +6,7 @@ import socket
 import sys
 
 import pytest
-from support import course
+from support import course, filled_in, save
 
 from labkit.content import ROOT
 
@@ -62,8 +62,10 @@ def test_a_check_stays_on_loopback(unfriendly, method):
     assert json.loads(done.stdout)[0]["score"] == 10
 
 
-def test_a_failure_in_chinese_prints_on_an_ascii_terminal(unfriendly):
+def test_a_failure_in_chinese_prints_on_an_ascii_terminal(unfriendly, tmp_path):
     assert unfriendly("start", "--no-launch").returncode == 0
-    done = unfriendly("check", "work/labs/lab01/lab01.ipynb")
+    done = unfriendly(
+        "check", save(filled_in("lab01", agno="raise ValueError('玩具')"), tmp_path / "a.ipynb")
+    )
     assert (done.returncode, done.stderr) == (1, "")
     assert "\\u73a9\\u5177" in done.stdout
