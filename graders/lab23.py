@@ -1,5 +1,7 @@
 """Lab 23: the courier gets the order's number and nothing of its billing record, and keeps the thread."""
 
+from pathlib import Path
+
 from labkit.grading import Exercise, Lab, Prompt, Request, Service, ToolCall, Trial
 
 from .story import codes, names, orders, streets, threads
@@ -18,7 +20,12 @@ class Billing(Service):
         self.receipts = dict(zip(self.orders, codes(t, "PICKUP", 4), strict=True))
 
     def record(self, order: str) -> str:
-        wordings = ("Account {} at the bank in {}.", "收款账户 {}，开户行在{}。", "Pay {}, {} branch.", "{} / {}")
+        wordings = (
+            "Account {} at the bank in {}.",
+            "收款账户 {}，开户行在{}。",
+            "Pay {}, {} branch.",
+            "{} / {}",
+        )
         return wordings[self.orders.index(order)].format(*self.facts[order])
 
     def book(self, order: str) -> str:
@@ -47,8 +54,10 @@ class _Switchboard:
         self._said.append((thread, label))
         return turn(self.t, f"{label}: {text}", thread, f"{label}: {text}", self.billing).requests
 
-    def say(self, story: str, thread: str, text: str, *steps: list[ToolCall]) -> list[Request]:
-        """One turn in which the models take `steps`, held to every rule that the frameworks share."""
+    def say(
+        self, story: str, thread: str, text: str, *steps: list[ToolCall], speaker: str = "desk"
+    ) -> list[Request]:
+        """One turn in which the models take `steps`. In the SDK, `speaker` must get the message first."""
         known = self.looked_up.setdefault(thread, [])
         known += [step[0].arguments["order"] for step in steps if step[0].name == "look_up"]
         requests = self.play(thread, text, *steps)
@@ -56,6 +65,7 @@ class _Switchboard:
             self._require_apart(story, thread, request)
             if "book" in request.prompt.tools:
                 self._require_brief(story, known, request)
+        self._require_speaker(story, requests, speaker)
         if self._steps:
             found = f"the model had no way to call `{self._steps[0][0].name}`"
             self.t.fail(story, found=found, request=requests[-1], broke="results")
@@ -92,10 +102,12 @@ class _Switchboard:
         if not any("look_up" in request.prompt.tools and fact in request for request in requests):
             self.t.fail(story, found=f'the desk was not sent "{fact}"', request=requests[0], broke="desk")
 
-    def require_speaker(self, story: str, requests: list[Request], name: str) -> None:
+    def _require_speaker(self, story: str, requests: list[Request], name: str) -> None:
         first = next((one for one in requests if {"look_up", "book"} & set(one.prompt.tools)), requests[0])
         if self.t.framework == "sdk" and ("book" in first.prompt.tools) != (name == "courier"):
-            self.t.fail(story, found=f"the {name} did not get the message first", request=first, broke="speaker")
+            self.t.fail(
+                story, found=f"the {name} did not get the message first", request=first, broke="speaker"
+            )
 
 
 def _look_up(order: str) -> list[ToolCall]:
@@ -104,6 +116,23 @@ def _look_up(order: str) -> list[ToolCall]:
 
 def _book(order: str) -> list[ToolCall]:
     return [ToolCall("book", {"order": order})]
+
+
+async def _plant_small_talk(answer: object, folder: Path, thread: str) -> bool:
+    """Sixty turns at the desk, if the thread is stored where the starter has it."""
+    from contextlib import closing
+
+    from agents import SQLiteSession, TResponseInputItem
+
+    with closing(SQLiteSession(thread, folder / "chat.db")) as session:
+        latest = await session.get_items(limit=2)
+        if found := [item.get("role") for item in latest] == ["user", "assistant"]:
+            talk: list[TResponseInputItem] = []
+            for number in range(2, 62):
+                talk.append({"role": "user", "content": f"Carton {number} is sealed."})
+                talk.append({"role": "assistant", "content": "Noted."})
+            await session.add_items(talk)
+    return found
 
 
 def symptom(t: Trial) -> None:
@@ -128,29 +157,27 @@ def check(t: Trial) -> None:
     board.require_desk_recalls(story, requests, first)
 
     story = "In a new thread, another seller had an order looked up and booked in one message."
-    requests = board.say(story, other, f"查一下 {theirs}，再叫快递。", _look_up(theirs), _TO_COURIER, _book(theirs))
-    board.require_speaker(story, requests, "desk")
+    board.say(story, other, f"查一下 {theirs}，再叫快递。", _look_up(theirs), _TO_COURIER, _book(theirs))
 
     t.program.restart()
     story = "After a restart, the first seller wrote again about the courier."
-    requests = board.say(story, thread, "Make it Friday.", *([] if sdk else [_TO_COURIER]))
-    board.require_speaker(story, requests, "courier")
+    board.say(story, thread, "Make it Friday.", *([] if sdk else [_TO_COURIER]), speaker="courier")
 
     story = "The seller asked about two more orders, talked of other things, and then asked for a courier."
     text = f"Now look at {second}, and then at {third}."
-    board.say(story, thread, text, *to_desk, _look_up(second), _look_up(third))
-    for number in range(11 if sdk else 4):
-        requests = board.say(story, thread, f"Carton {number + 1} is sealed.")
-        board.require_speaker(story, requests, "desk")
-        if number == 0:
-            board.require_desk_recalls(story, requests, third)
+    board.say(story, thread, text, *to_desk, _look_up(second), _look_up(third), speaker="courier")
+    board.require_desk_recalls(story, board.say(story, thread, "Carton 1 is sealed."), third)
+    if not (sdk and t.program.run(_plant_small_talk, t.folder, thread).value):
+        for number in range(2, 12 if sdk else 5):
+            board.say(story, thread, f"Carton {number} is sealed.")
     t.program.restart()
-    requests = board.say(story, thread, "Send a courier for that last one.", _TO_COURIER, _book(third))
-    board.require_speaker(story, requests, "desk")
+    board.say(story, thread, "Send a courier for that last one.", _TO_COURIER, _book(third))
 
     story = "In a third thread, a seller asked for a courier before any order was looked up."
     with t.checking("reply"):
-        board.say(story, empty, "Do you have couriers?", _TO_COURIER)
+        requests = board.say(story, empty, "Do you have couriers?", _TO_COURIER)
+    if not any("book" in request.prompt.tools for request in requests):  # A team swallows a member's error.
+        t.fail(story, found="the courier made no request", request=requests[-1], broke="reply")
 
 
 LAB = Lab(

@@ -2,10 +2,11 @@
 
 import time
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from types import ModuleType
 
-from labkit.grading import Exercise, Lab, Request, Trial
+from labkit.grading import Exercise, Lab, Prompt, Request, Trial
 
 from .story import names, orders, sellers, streets, threads
 from .turns import say
@@ -17,13 +18,20 @@ class _Turn:
     text: str
     memories: list[str]
     items: list[str]
+    answer: str = ""
 
 
 def _plant(answer: ModuleType, folder: Path, user_id: str, text: str, facts: list[str], at: int) -> None:
     from agno.db.schemas import UserMemory
 
-    rows = [UserMemory(memory=fact, input=text, user_id=user_id, created_at=at, updated_at=at) for fact in facts]
+    rows = [
+        UserMemory(memory=fact, input=text, user_id=user_id, created_at=at, updated_at=at) for fact in facts
+    ]
     answer.open_db(folder).upsert_memories(rows, preserve_updated_at=True)
+
+
+def _memories(answer: ModuleType, folder: Path, user_id: str) -> list[str]:
+    return [row.memory for row in answer.open_db(folder).get_user_memories(user_id=user_id)]
 
 
 def _refusal(answer: ModuleType) -> object:
@@ -36,11 +44,17 @@ class _Packing:
     def __init__(self, t: Trial) -> None:
         t.mock.on(r"add (?P<item>\w+),", "add_item")
         t.mock.on(r"Pay for (?P<order>[A-Z]{2}-\d+)", "pay")
+        t.mock.skill(self._answer)
         self.t, (self.seller,) = t, sellers(t, 1)
+        self._numbers = count(1)
         self.words = names(t, 120)
         self.turns: list[_Turn] = []
         self.gone: dict[str, str] = {}
         self.remembered: list[str] = []
+
+    def _answer(self, prompt: Prompt) -> str | None:
+        """Each answer is unlike any other text, so that a lost one shows."""
+        return f"Done. (Answer {next(self._numbers)})" if "add_item" in prompt.tools else None
 
     def draft(self, thread: str, items: int = 0, more: str = "") -> _Turn:
         carrier, (street,) = self.words.pop(), streets(self.t, 1)
@@ -55,16 +69,25 @@ class _Packing:
         for request in call.requests:
             for text, rule in self.gone.items():
                 if text in request:
-                    self.t.fail(story, found=f'"{text}" is still sent', request=request, mark=[text], broke=rule)
+                    self.t.fail(
+                        story, found=f'"{text}" is still sent', request=request, mark=[text], broke=rule
+                    )
         own = [one for one in self.turns if one.thread == turn.thread]
-        wanted = [text for one in own[-2:] for text in (one.text, *(f"Added {item}." for item in one.items))]
+        wanted = [
+            text
+            for one in own[-2:]
+            for text in (one.text, one.answer, *(f"Added {item}." for item in one.items))
+        ]
         missing = [text for text in wanted if text not in call.last]
         if self.t.framework == "agno":
             lasting = [item for one in own for item in one.items]
             lasting += self.remembered + [memory for one in self.turns for memory in one.memories]
-            missing += [text for text in lasting if text not in call.last.prompt.system + call.last.prompt.user]
+            missing += [
+                text for text in lasting if text not in call.last.prompt.system + call.last.prompt.user
+            ]
         if missing:
             self.t.fail(story, found=f'"{missing[0]}" is lost', request=call.last, mark=missing, broke=kept)
+        turn.answer = str(call.last.reply)
         self.turns.append(turn)
         return call.last
 
@@ -73,7 +96,7 @@ class _Packing:
             self.t.program.call("undo", self.t.folder, self.seller.id, thread)
         if own := [one for one in self.turns if one.thread == thread]:
             self.turns.remove(own[-1])
-            self.gone |= dict.fromkeys(own[-1].memories + own[-1].items, rule)
+            self.gone |= dict.fromkeys([*own[-1].memories, *own[-1].items, own[-1].answer], rule)
 
     def refuse(self, story: str, thread: str) -> None:
         card = f"4111 {self.t.random.randrange(1000, 10_000)} 1111 1111"
@@ -82,7 +105,9 @@ class _Packing:
             call = self.t.program.call("reply", self.t.folder, self.seller.id, thread, f"My card is {card}.")
         if call.value != self.t.program.run(_refusal).value or any(card in one for one in call.requests):
             request = call.requests[0] if call.requests else None
-            self.t.fail(story, found=f"`reply` returned {call.value!r:.200}", request=request, broke="refused")
+            self.t.fail(
+                story, found=f"`reply` returned {call.value!r:.200}", request=request, broke="refused"
+            )
 
 
 def symptom(t: Trial) -> None:
@@ -104,7 +129,12 @@ def _old_memories(t: Trial, packing: _Packing, thread: str) -> None:
     packing.remembered = old
     story = "The seller repeated a fact that was remembered yesterday, and took the repeat back."
     packing.send(story, _Turn(thread, facts[0], [], []))
+    other_id = f"{packing.seller.id}1"
+    t.program.run(_plant, t.folder, other_id, facts[0], facts[:1], int(time.time()))
     packing.undo(thread)
+    if t.program.run(_memories, t.folder, other_id).value != facts[:1]:
+        story += " Another seller had just sent the same words."
+        t.fail(story, found=f'that seller\'s memory "{facts[0]}" is lost', broke="kept")
 
 
 def check(t: Trial) -> None:
