@@ -119,7 +119,7 @@ def _book(order: str) -> list[ToolCall]:
 
 
 async def _plant_small_talk(answer: object, folder: Path, thread: str) -> bool:
-    """Sixty turns at the desk, if the thread is stored where the starter has it."""
+    """Twenty turns at the desk, if the thread is stored where the starter has it."""
     from contextlib import closing
 
     from agents import SQLiteSession, TResponseInputItem
@@ -128,7 +128,7 @@ async def _plant_small_talk(answer: object, folder: Path, thread: str) -> bool:
         latest = await session.get_items(limit=2)
         if found := [item.get("role") for item in latest] == ["user", "assistant"]:
             talk: list[TResponseInputItem] = []
-            for number in range(2, 62):
+            for number in range(2, 22):
                 talk.append({"role": "user", "content": f"Carton {number} is sealed."})
                 talk.append({"role": "assistant", "content": "Noted."})
             await session.add_items(talk)

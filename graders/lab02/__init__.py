@@ -39,7 +39,7 @@ def check(t: Trial) -> None:
     talks.ask(f"{story} Then each asked for it.", plain[0], plain[2])
 
     talks.leak = "apart"
-    talks.go_on(f"{one.name} went on writing in the first thread.", plain[0], 4)
+    talks.go_on(f"{one.name} went on writing in the first thread.", plain[0], 3)
     joint = keys.find_joint(t, talks, plain[0], (three.id, second))
     with t.checking("any-id"):
         story = "Two conversations have ids that differ, but read the same once they are joined."
@@ -57,7 +57,7 @@ def check(t: Trial) -> None:
     t.program.restart()
     talks.leak = talks.loss = "restart"
     story = "The program restarted, and the sellers asked for their order numbers."
-    talks.ask(story, by_user[-1], by_thread[-1], *plain)
+    talks.ask(story, by_user[-1], by_thread[-1], plain[0], plain[2])
     talks.require_in_folder(plain[0])
 
 

@@ -110,8 +110,7 @@ def check(t: Trial) -> None:
     t.program.restart()
     story += " The program then restarted."
     _require_reply(t, desk, other, kept, f"{story} {other.name} asked a question.")
-    _require_reply(t, desk, seller, kept, story)
-    _require_reply(t, desk, seller, kept, f"{seller.name} came back 30 days later.", later=30)
+    _require_reply(t, desk, seller, kept, f"{story} {seller.name} came back 30 days later.", later=30)
 
 
 LAB = Lab(

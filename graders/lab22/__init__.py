@@ -152,5 +152,10 @@ LAB = Lab(
             ),
         ),
     ],
-    imports=("agno.knowledge.knowledge", "agno.knowledge.reader.text_reader", "agno.vectordb.qdrant"),
+    imports=(
+        "agno.knowledge.knowledge",
+        "agno.knowledge.reader.text_reader",
+        "agno.vectordb.qdrant",
+        "portalocker",
+    ),
 )
