@@ -41,7 +41,9 @@ def _multiply(answer: object, folder: Path, texts: list[str], count: int) -> Non
             for name, collection in vars(client)["_client"].collections.items():
                 collection.storage.storage.execute("PRAGMA synchronous = OFF")  # It commits each point.
                 copies = [
-                    models.PointStruct(id=str(uuid.uuid4()), vector=point.vector, payload=point.payload)
+                    models.PointStruct(
+                        id=str(uuid.uuid4()), **point.model_dump(include={"vector", "payload"})
+                    )
                     for point in client.scroll(name, limit=1000, with_vectors=True)[0]
                     if any(text in str(point.payload) for text in texts)
                     for _ in range(count)
@@ -85,7 +87,7 @@ class Shelf:
         self._place(text, topic, 1)
         return turn(self._t, text, user_id, text)
 
-    def rows(self, request: Request, text: str, topic: str) -> list[dict[str, object]]:
+    def rows(self, request: Request, text: str, topic: str) -> list[dict[str, str]]:
         """The memories that bear on the message or were sent, nearest first."""
         rows = [
             {
@@ -97,7 +99,7 @@ class Shelf:
             for one in self._saved
             if one.topic == topic or one.text in request or _orders(one.text) & _orders(text)
         ]
-        return sorted(rows, key=lambda row: row["Similarity"], reverse=True)  # type: ignore[return-value]
+        return sorted(rows, key=lambda row: row["Similarity"], reverse=True)
 
     def ask(self, story: str, user_id: str, text: str, topic: str, *, testing: str = "") -> None:
         """`testing` names the rule to blame for a missing memory, where a like question went well before."""
