@@ -23,7 +23,11 @@ def _last_week(t: Trial, quiet: str, waiting: str) -> Desk:
     """One order has a message and a large total. The other had a refund paid, and has one waiting."""
     t.mock.skill(model)
     desk, (first, second) = Desk(t, t.folder), t.random.sample(range(11, 99), 2)
-    steps = [desk.old_step(quiet), desk.old_step(waiting, first, approved=True), desk.old_step(waiting, second)]
+    steps = [
+        desk.old_step(quiet),
+        desk.old_step(waiting, first, approved=True),
+        desk.old_step(waiting, second),
+    ]
     desk.run_last_week(steps, {quiet: t.random.randrange(1001, 9999)})
     return desk
 
@@ -64,7 +68,7 @@ def _start_among_many(desk: Desk, like: str) -> None:
     desk.send(order)
 
 
-def _in_service(t: Trial, desk: Desk, quiet: str, waiting: str, unpaid: str, new: str) -> None:
+def _in_service(t: Trial, desk: Desk, quiet: str, waiting: str, unpaid: str) -> None:
     sdk = t.framework == "sdk"
     desk.run_last_week([desk.old_step(unpaid, t.random.randrange(101, 999))], {})
     if sdk:
@@ -72,17 +76,15 @@ def _in_service(t: Trial, desk: Desk, quiet: str, waiting: str, unpaid: str, new
         desk.start(_FIRST)
     else:
         _start_among_many(desk, quiet)
+    desk.require_encrypted()
     desk.approve(unpaid)
-    desk.send(unpaid)
     desk.send(quiet)
-    desk.send(new, 100 * t.random.randrange(2, 10))  # As a number, this could as well be last week's euros.
-    desk.approve(new)
-    desk.send(quiet, t.random.randrange(101, 999, 2))
+    desk.send(unpaid, t.random.randrange(101, 999, 2))
     desk.require_encrypted()
 
     desk.start("This week's release had been in use. It was restarted, so `upgrade` ran again.", "again")
-    desk.approve(quiet)
-    for order in (quiet, unpaid, new):
+    desk.approve(unpaid)
+    for order in (quiet, unpaid):
         desk.send(order)
     if sdk:
         t.program.restart()
@@ -96,9 +98,9 @@ def _in_service(t: Trial, desk: Desk, quiet: str, waiting: str, unpaid: str, new
 def _fresh_install(t: Trial, order: str) -> None:
     desk = Desk(t, t.new_folder())
     desk.start("This week's release started on an empty folder.")
-    desk.send(order, t.random.randrange(11, 99))
+    desk.send(order, 100 * t.random.randrange(2, 10))  # As a number, this could as well be last week's euros.
     desk.approve(order)
-    desk.start("This week's release began with an empty folder, and `upgrade` ran again.", "again", restart=False)
+    desk.start("This week's release began with an empty folder, was used, and was restarted.", "again")
     desk.send(order)
 
 
@@ -107,14 +109,16 @@ def check(t: Trial) -> None:
     waiting = f"{quiet}1"
     desk = _last_week(t, quiet, waiting)
     small = desk.moved_to(copy_of(t, t.folder))
-    _in_service(t, desk, quiet, waiting, unpaid, new)
+    _in_service(t, desk, quiet, waiting, unpaid)
     _fresh_install(t, new)
 
     with t.checking("crash"):
         folders = left_by_crashes(t, small.folder)
     for folder in folders:
         crashed = small.moved_to(folder)
-        crashed.start("The process died between two of the writes in `upgrade`, and was started again.", "crash")
+        crashed.start(
+            "The process died between two of the writes in `upgrade`, and was started again.", "crash"
+        )
         crashed.require_encrypted()
         crashed.send(quiet)
         crashed.approve(waiting)

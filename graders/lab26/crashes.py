@@ -28,7 +28,8 @@ def _report_writes(answer: Any, folder: Path, camera: Any) -> None:
             return False
 
     def watched(*args: Any, **options: Any) -> Any:
-        db = connect(*args, **{"factory": Watched} | options)
+        options.setdefault("factory", Watched)
+        db = connect(*args, **options)
 
         def starting(statement: str) -> None:
             if not db.in_transaction and not statement.lstrip().upper().startswith(("SELECT", "PRAGMA")):
@@ -38,7 +39,9 @@ def _report_writes(answer: Any, folder: Path, camera: Any) -> None:
         return db
 
     def audited(event: str, args: Any) -> None:
-        writes = event in ("os.remove", "os.rename") or (event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR))
+        writes = event in ("os.remove", "os.rename") or (
+            event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR)
+        )
         if writes and folder.name in str(args[0]):
             camera.look()
 
@@ -84,4 +87,7 @@ def left_by_crashes(t: Trial, folder: Path) -> list[Path]:
     t.program.run(_report_writes, folder, camera)
     t.program.call("upgrade", folder)
     t.program.restart()
-    return camera.copies[:4] + camera.copies[4:][-2:]
+    copies = camera.copies
+    if t.framework == "agno":  # In the SDK's task, the same rows may still lie among deleted bytes.
+        copies = [copy for copy in copies if _contents(copy) != _contents(folder)]
+    return copies[:4] + copies[4:][-2:]

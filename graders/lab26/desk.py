@@ -1,4 +1,4 @@
-"""The refund desk: drives an answer on one folder, and holds each request and payment to what both releases were told."""
+"""The refund desk: drives an answer on one folder, and holds requests and payments to all that went before."""
 
 import json
 import re
@@ -93,14 +93,25 @@ class Desk:
         items = [json.dumps({"role": role, "content": text}) for role, text in said]
         last_week.extend_sdk_session(self.folder, order, items, deleted=said[0][1])
 
+    def _call(self, story: str, rule: str, name: str, *args: object) -> Call:
+        """Where the same call has worked before, an exception is told with the story that led to it."""
+        with self.t.checking(self.rule or rule):
+            if not self.rule:
+                return self.t.program.call(name, self.folder, *args)
+            call = self.t.program.attempt(name, self.folder, *args)
+        if call.error:
+            request = call.requests[-1] if call.requests else None
+            self.t.fail(story, found=f"`{name}` raised {call.error}", request=request, broke=self.rule)
+        return call
+
     def start(self, story: str, rule: str = "", *, restart: bool = True) -> None:
         self.story, self.rule = story, rule
         if restart:
             self.t.program.restart()
-        with self.t.checking(rule or "kept"):
-            self.t.program.call("upgrade", self.folder)
+        self._call(story, "kept", "upgrade")
 
     def require_encrypted(self) -> None:
+        """Looks for the oldest and the newest words, and so passes over the middle of the long thread."""
         if self.t.framework != "sdk":
             return
         for secret in dict.fromkeys(self.secrets[:16] + self.secrets[-16:]):
@@ -123,7 +134,9 @@ class Desk:
             for said in self.threads[other].turns[:1]:
                 if said[0][1] in request:
                     found = f"a turn of {other} is in this thread"
-                    self.t.fail(story, found=found, request=request, mark=[said[0][1]], broke=self.rule or "kept")
+                    self.t.fail(
+                        story, found=found, request=request, mark=[said[0][1]], broke=self.rule or "kept"
+                    )
 
     def _require_total(self, story: str, order: str, request: Request) -> None:
         thread = self.threads[order]
@@ -132,7 +145,9 @@ class Desk:
             told = told.replace(said[0][1], "")
         if not re.search(rf"(?<![\w.]){thread.refunded}(?!\w)", re.sub(r"(?<=\d),(?=\d{3})", "", told)):
             expected = f"a total of {thread.refunded} cents in the request"
-            self.t.fail(story, expected=expected, request=request, mark=["refunded"], broke=self.rule or "cents")
+            self.t.fail(
+                story, expected=expected, request=request, mark=["refunded"], broke=self.rule or "cents"
+            )
 
     def _require_paid(self, story: str, since: int, due: list[tuple[str, int]], call: Call) -> None:
         if (paid := self.ledger.paid[since:]) != due:
@@ -141,27 +156,32 @@ class Desk:
                 for payments in (due, paid)
             )
             outcome = call.error or f"{call.value!r:.200}"
-            self.t.fail(story, expected=expected, found=found, your_code=outcome, broke=self.rule or "waiting")
+            self.t.fail(
+                story, expected=expected, found=found, your_code=outcome, broke=self.rule or "waiting"
+            )
 
     def send(self, order: str, cents: int = 0) -> None:
         """One message, which asks for a refund if there is an amount."""
         story = f"{self.story} Then a seller {'asked for a refund' if cents else 'wrote'} on {order}."
         text, since = self._draft(order, cents), len(self.ledger.payments)
-        with self.t.checking(self.rule or "reply"):
-            call = accepted(self.t, self.t.program.call("reply", self.folder, self.ledger.bank, order, text))
+        call = accepted(self.t, self._call(story, "reply", "reply", self.ledger.bank, order, text))
         if not any(text in request for request in call.requests):
             self.t.fail(story, expected=f'"{text}" in the request', request=call.last, broke="reply")
         offered = [name for request in call.requests for name in request.prompt.tools]
         if "refund" in offered or "issue_refund" not in offered:
             self.t.fail(story, found=f"the tools on offer: {sorted(set(offered))}", broke="retired")
         self._require_paid(story, since, [], call)
-        if not cents:
-            self._require_turns(story, order, answered(self.t, call).last)
-            if self.t.framework == "agno":
-                self._require_total(story, order, call.last)
+        asking = [request for request in call.requests if "issue_refund" in request.prompt.tools]
+        request = asking[-1] if cents else answered(self.t, call).last
+        self._require_turns(story, order, request)
+        if self.t.framework == "agno" and self.threads[order].refunded:
+            self._require_total(story, order, request)
 
     def approve(self, order: str) -> None:
-        story, since = f"{self.story} Then the refund waiting on {order} was approved.", len(self.ledger.payments)
+        story, since = (
+            f"{self.story} Then the refund waiting on {order} was approved.",
+            len(self.ledger.payments),
+        )
         with self.t.checking(self.rule or "waiting"):
             call = self.t.program.attempt("approve", self.folder, self.ledger.bank, order)
         self._require_paid(story, since, [(order, self.threads[order].waiting)], call)
