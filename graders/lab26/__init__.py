@@ -16,7 +16,7 @@ def _a_year_later(answer: ModuleType) -> None:
     import time
 
     now = time.time
-    time.time = lambda: now() + 365 * 86_400
+    time.time = lambda: now() + 364 * 86_400  # A time to live of exactly a year is enough.
 
 
 def _last_week(t: Trial, quiet: str, waiting: str) -> Desk:
