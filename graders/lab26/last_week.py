@@ -18,19 +18,21 @@ async def agno_release(answer: ModuleType, folder: Path, steps: list[Step], tota
 
     receipts = [receipt for _, _, receipt in steps if receipt]
 
-    @tool(requires_confirmation=True)
     def refund(run_context: RunContext, euros: int) -> str:
         """Refund part of this order."""
         assert run_context.session_state is not None
         run_context.session_state["refunded"] += euros
         return receipts.pop(0)
 
+    refund.__annotations__["run_context"] = (
+        RunContext  # A driver's annotations are text, which Agno can't resolve.
+    )
     db = SqliteDb(db_file=str(folder / "chat.db"))
     for order, text, receipt in steps:
         agent = Agent(
             model=OpenAIChat(id="gpt-4o-mini"),
             db=db,
-            tools=[refund],
+            tools=[tool(requires_confirmation=True)(refund)],
             session_state={"refunded": totals.get(order, 0)},
             add_session_state_to_context=True,
             add_history_to_context=True,
