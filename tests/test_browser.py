@@ -83,6 +83,7 @@ def kernels(server):
     ]
 
 
+@pytest.mark.thorough
 def test_from_the_first_page_to_a_repaired_lab_and_back_from_a_backup(page, site, tmp_path):
     server, address, work = site
     main(["reset", "lab01", "--dir", str(work)])

@@ -43,12 +43,14 @@ def lines_lost(source, seed):
     return {result.id: report(result).text for result in results if not result.score}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("cell_id", [AGNO, SDK])
 def test_lab21_solution_scores_thirty(cell_id, seeds):
     for seed in seeds:
         assert lines_lost(source_of(cell_id), seed) == {}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("cell_id", "old", "new", "lost"), BREAKS, ids=[one[3][0] for one in BREAKS])
 def test_lab21_broken_layer_loses_its_line(cell_id, old, new, lost, seeds):
     assert old in source_of(cell_id)
@@ -63,6 +65,7 @@ def test_lab21_release_holds_neither_solution():
     assert "from agents" not in code
 
 
+@pytest.mark.thorough
 def test_lab21_scorecard_judges_each_version_of_the_answer_once(monkeypatch, tmp_path):
     history, shown, judged = [], [], []
     shell = SimpleNamespace(

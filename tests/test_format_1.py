@@ -84,6 +84,7 @@ def test_a_terms_nbgrader_settings_still_load(tmp_path):
     assert config.GenerateAssignment.preprocessors == STEPS
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("manual", ["first", "today's"])
 def test_the_manuals_private_checks_run(tmp_path, manual):
     page = (unpacked("workspace", tmp_path) / "work" if manual == "first" else ROOT) / "docs/grading.md"

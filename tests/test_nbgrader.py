@@ -26,6 +26,7 @@ def nbgrader(tmp_path, name):
     return run
 
 
+@pytest.mark.thorough
 def test_release_autograde_and_export(nbgrader, tmp_path, name):
     nbgrader("generate_assignment", name)
     assert lab_path(name, tmp_path).read_text("utf-8") == lab_path(name).read_text("utf-8")
@@ -44,6 +45,7 @@ def test_release_autograde_and_export(nbgrader, tmp_path, name):
     assert scores == {student: score for student, (_, score) in class_.items()}
 
 
+@pytest.mark.thorough
 def test_validate(nbgrader, name):
     said = nbgrader("validate", solution_path(name), lab_path(name))
     assert said.startswith("Success! Your notebook passes all the tests.")

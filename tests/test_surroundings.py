@@ -50,11 +50,13 @@ def unfriendly(tmp_path):
     assert [a for a in addresses if "'127.0.0.1'" not in a or a.endswith(f" {port}]")] == []
 
 
+@pytest.mark.thorough
 def test_a_lesson_stays_on_loopback(unfriendly):
     done = unfriendly("build", "01", "--check")
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("method", ["spawn"] if sys.platform == "win32" else ["fork", "spawn"])
 def test_a_check_stays_on_loopback(unfriendly, method):
     done = unfriendly("check", "solutions/lab01/lab01.ipynb", "--json", COURSE_START_METHOD=method)
