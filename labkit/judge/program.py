@@ -111,7 +111,9 @@ class Program:
             try:
                 link = Link(launcher.start(), self._limits)
                 patient = replace(self._limits, seconds=START_SECONDS)
-                reply = link.ask("prepare", self._mock.url, self._limits.memory, limits=patient)
+                reply = link.ask(
+                    "prepare", self._mock.url, self._limits.memory, launcher.imports, limits=patient
+                )
                 if not (error := reply.get("error")):
                     link.begin(reply["value"])
                     return link

@@ -5,6 +5,7 @@ import __future__
 import ast
 import asyncio
 import builtins
+import importlib
 import inspect
 import io
 import json
@@ -185,10 +186,12 @@ class _Answer:
         }
 
 
-def _prepare(url: str, limit: int) -> int:
+def _prepare(url: str, limit: int, modules: tuple[str, ...]) -> int:
     """What happens before the answer's clock starts. Returns this process's id."""
     point_at(url)
     import_frameworks()
+    for name in modules:
+        importlib.import_module(name)
     if sys.platform == "linux":  # Refuse a huge allocation at once. The checker watches real use everywhere.
         import resource
 

@@ -76,7 +76,7 @@ class Launcher:
     """Starts each child as a new interpreter, which is all that Windows allows. `spares` of them wait, warm."""
 
     def __init__(self, spares: int = 0, within: str | None = None) -> None:
-        self.imports: tuple[str, ...] = ()  # What a zygote imports before its next fork.
+        self.imports: tuple[str, ...] = ()  # What the next child has imported before its clock starts.
         self._lock = threading.Lock()
         self._scratch = tempfile.TemporaryDirectory(prefix="course-", dir=within, ignore_cleanup_errors=True)
         self.home = self.scratch = Path(self._scratch.name).resolve()
