@@ -3,6 +3,7 @@
 from labkit.grading import Exercise, Lab, Trial
 
 from .common.conversations import QUESTION, Conversations
+from .common.lookalikes import dotted, lookalike
 from .story import orders, sellers, threads
 from .turns import say
 
@@ -22,13 +23,13 @@ def check(t: Trial) -> None:
     (seller,), (thread,) = sellers(t, 1), threads(t, 1)
     name, talks = seller.name, Conversations(t)
     story = f"{name} gave an order number."
-    (first,) = talks.open(story, (seller.id, thread))
+    (first,) = talks.open(story, (seller.id, dotted(thread)))
     t.program.restart()
     talks.ask(f"{story} After a restart, {name} asked for the number.", first)
     talks.go_on(f"After a restart, {name} went on writing in the same thread.", first, 9)
 
-    story = f"{name} opened a second thread, gave another order number and asked for it."
-    talks.ask(story, *talks.open(story, (seller.id, f"{thread}1")))
+    story = f"{name} opened more threads, with ids much like the first, and gave an order number in each."
+    talks.open(story, (seller.id, lookalike(t, first.thread)), (seller.id, f"{first.thread}-"))
     t.program.restart()
     talks.ask(f"After another restart, {name} went back to the first thread.", first)
     talks.require_in_folder(first)
