@@ -4,6 +4,7 @@ import re
 
 from labkit.grading import Exercise, Lab, Prompt, ToolCall, Trial, read_tables, shorten
 
+from ..common.lookalikes import dotted, lookalike
 from ..story import orders, padded, sellers, threads
 from .window import ORDER, TOOL, TURNS, Line, history, take_turn
 
@@ -79,23 +80,23 @@ def symptom(t: Trial) -> None:
 
 
 def check(t: Trial) -> None:
-    (seller, other), (thread, other_thread) = sellers(t, 2), threads(t, 2)
+    (seller, other), (thread,) = sellers(t, 2), map(dotted, threads(t, 1))
+    user = dotted(seller.id)
     turns: list[list[Line]] = []
     for number, text in enumerate(_script(t), 1):
         story = f'In turn {number}, {seller.name} wrote: "{shorten(text, 80)}"'
         if number == 7:
             t.program.restart()
             story = f"The program restarted. {story}"
-        take_turn(t, story, (seller.id, thread), text, turns)
-    story = f"{seller.name} opened a second thread."
-    take_turn(t, story, (seller.id, other_thread), "Good morning.", [], "keep")
-    story = f"{other.name} wrote twice in a thread with the same id as {seller.name}'s first."
+        take_turn(t, story, (user, thread), text, turns)
+    other_user, second = lookalike(t, user), lookalike(t, thread)
+    story = f"{seller.name} opened a second thread, `{second}`, beside `{thread}`."
+    take_turn(t, story, (user, second), "Good morning.", [], "keep")
+    story = f"{other.name} (`{other_user}`) wrote twice in a thread with the same id as {seller.name}'s (`{user}`)."
     others: list[list[Line]] = []
     for text in ("Good evening.", "I sell lamps."):
-        take_turn(t, story, (other.id, thread), text, others, "keep")
-    take_turn(
-        t, f"{seller.name} went back to the first thread.", (seller.id, thread), "One more thing.", turns
-    )
+        take_turn(t, story, (other_user, thread), text, others, "keep")
+    take_turn(t, f"{seller.name} went back to the first thread.", (user, thread), "One more thing.", turns)
     _require_stored(t, turns)
 
 
