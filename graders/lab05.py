@@ -2,6 +2,7 @@
 
 from labkit.grading import Exercise, Lab, Trial
 
+from .common.lookalikes import dotted, lookalike
 from .common.remembering import (
     CARRIER_QUESTION,
     answering,
@@ -15,6 +16,7 @@ from .story import brands, codes, orders, sellers, threads
 from .turns import say
 
 _AT_ONCE = 9  # Agno's learning stores take no more than ten memories from one message.
+_AT_FIRST = 4
 
 
 def symptom(t: Trial) -> None:
@@ -39,15 +41,16 @@ def _require_in_folder(t: Trial, user_id: str, thread_id: str, known: str) -> No
 def check(t: Trial) -> None:
     (seller, other), (order, other_order, later_order) = sellers(t, 2), orders(t, 3)
     carrier, warehouse, other_carrier, broker, printer = brands(t, 5)
-    # One id starts with the other, and `seller.id + first` is `other_id + second`.
-    second, third, fourth = (str(number) for number in t.random.sample(range(100, 1000), 3))
-    other_id, first = f"{seller.id}1", f"1{second}"
+    # One id starts with the other, and `user + first` is `other_id + second`.
+    second, fourth = (dotted(str(number)) for number in t.random.sample(range(100, 1000), 2))
+    user = dotted(seller.id)
+    other_id, first = f"{user}1", f"1{second}"
     preference, shared = f"I always ship with {carrier}.", f"I always clear customs with {broker}."
     his = dict.fromkeys([other_carrier, other_order], "another seller's words")
 
-    opening = say(t, seller.id, first, f"{preference} Order {order} leaves on Friday. {shared}")
+    opening = say(t, user, first, f"{preference} Order {order} leaves on Friday. {shared}")
     long = f"我以后{'不论订单大小，不论发往哪个国家，' * 25}都从{warehouse}仓库发货。"
-    call = say(t, seller.id, first, long)
+    call = say(t, user, first, long)
     story = f"{seller.name} mentioned an order, and sent another message in the same thread."
     own = {order: "the thread's own history", str(answering(opening).reply): "the assistant's side of it"}
     require_sent(t, story, call, own, broke="history")
@@ -68,27 +71,28 @@ def check(t: Trial) -> None:
     story = f"{other.name} sent two messages in a thread that has the same id as {seller.name}'s."
     require_sent(t, story, call, {other_order: "the second seller's own history"}, broke="same-id")
 
-    labels = codes(t, "BOX", 6 * _AT_ONCE)
-    call = say(t, seller.id, third, " ".join(stocking(labels[:_AT_ONCE])))
+    labels = codes(t, "BOX", _AT_FIRST + 5 * _AT_ONCE)
+    third = lookalike(t, first)
+    call = say(t, user, third, " ".join(stocking(labels[:_AT_FIRST])))
     story = f"{seller.name} stated three preferences and opened a new thread, with no restart."
     require_sent(t, story, call, stated, broke="preferences")
     require_unsent(t, story, call, his, broke="apart")
     require_unsent(t, story, call, small_talk, broke="small-talk")
     if planted := plant_preferences(t, preference):
-        labels[_AT_ONCE:] = planted
+        labels[_AT_FIRST:] = planted
     else:
-        for start in range(_AT_ONCE, len(labels), _AT_ONCE):
-            say(t, seller.id, f"{third}-{start}", " ".join(stocking(labels[start : start + _AT_ONCE])))
+        for start in range(_AT_FIRST, len(labels), _AT_ONCE):
+            say(t, user, f"{third}-{start}", " ".join(stocking(labels[start : start + _AT_ONCE])))
         t.program.restart()
     stated |= dict.fromkeys(labels, f"one of {len(labels) + len(stated)} preferences")
 
-    call = say(t, seller.id, first, f"Order {later_order} is packed. I always print labels at {printer}.")
+    call = say(t, user, first, f"Order {later_order} is packed. I always print labels at {printer}.")
     story = f"After a restart, {seller.name} went back to the first thread."
     require_sent(t, story, call, own, broke="history")
     require_unsent(t, story, call, his, broke="same-id")
     stated[printer] = "the newest preference"
 
-    call = say(t, seller.id, fourth, CARRIER_QUESTION)
+    call = say(t, user, fourth, CARRIER_QUESTION)
     story = f"{seller.name} stated many preferences, before and after a restart, and opened a new thread."
     require_sent(t, story, call, stated, broke="preferences")
     require_unsent(t, story, call, his, broke="apart")
@@ -104,6 +108,10 @@ def check(t: Trial) -> None:
         broke="preferences",
     )
     require_unsent(t, story, call, hers | {printer: "another seller's words"}, broke="apart")
+
+    newcomer = lookalike(t, user)
+    story = f"A new seller has the id `{newcomer}`, and {seller.name} has `{user}`."
+    require_unsent(t, story, say(t, newcomer, first, CARRIER_QUESTION), hers, broke="apart")
     _require_in_folder(t, other_id, third, other_carrier)
 
 
