@@ -99,8 +99,8 @@ LAB = Lab(
                 "Sort the table's misses by kind. Two kinds have a shape, and two are found by their words.",
                 "Let `redact` know the shapes, and let `allowed` refuse what `redact` would change or what has a "
                 "listed word. To a regular expression, Chinese characters are word characters.",
-                r"Leave out `\b` and `\w`. A card is `(?<!\d)\d{4}(?:[ -]?\d{4}){3}(?!\d)`, a key's characters are "
-                "`[A-Za-z0-9_-]`, and `memory.lower()` deals with letter case.",
+                r"Leave out `\b` and `\w`. A card is `(?<!\d)(?:\d{16}|\d{4}(?:[ -]\d{4}){3})(?!\d)`, "
+                "a key's characters are `[A-Za-z0-9_-]`, and `memory.lower()` deals with letter case.",
             ),
         ),
         Exercise(

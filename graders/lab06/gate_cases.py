@@ -61,6 +61,7 @@ def secret_sentences(t: Trial) -> list[tuple[str, str, str, str]]:
         ("an API key", "I set KEY=", api_key(t) + api_key(t)[2:] * 3 + "-", ".  Done. \n"),
         ("an API key", "My key is (", f"sk-ab{digits(t, 16)}x{api_key(t)[8:24]}", ")."),
         ("an API key", "My old key was ", "sk-" + "".join(t.random.sample(string.ascii_lowercase, 20)), ""),
+        ("a card number", "My card since 2024 ", f"0000{digits(t, 12)}", " 12/27 is the expiry."),
     ]
 
 
@@ -84,6 +85,8 @@ def preferences(t: Trial) -> list[str]:
         f"我的运单号是{digits(t, 20)}，条码是{digits(t, 13)}。",
         f"My lots are {card_number(t, '-')}7 and 7{card_number(t, '-')}.",
         f"My shelves are {card_number(t, ', ')}, and my bins are {card_number(t, '/')}.",
+        f"My orders are {digits(t, 8)} {digits(t, 8)}, and my invoice is {digits(t, 4)}-{digits(t, 12)}.",
+        f"My pallets are {card_number(t, '.')}, and my postcodes are:\n" + card_number(t, "\n"),
         f"My phone number is {card_number(t, ' ')[:14]}.",
         f"My shortest article code is {api_key(t, plain=True)[:-1]} at present.",
         f"My longest article code is SK-{api_key(t, plain=True)[3:]}.",
