@@ -59,7 +59,7 @@ def _outdated(task: Research, editions: int) -> dict[str, str]:
 
 
 def check(t: Trial) -> None:
-    thread, task = threads(t, 5), Research(t, forms=105)
+    thread, task = threads(t, 4), Research(t, forms=105)
     seller, said, words = task.seller, [*task.preferences.values()], [*task.preferences]
     conclusions = [*task.conclusions]
 
@@ -78,12 +78,13 @@ def check(t: Trial) -> None:
 
     task.publish(1)
     require(_story(task), tell(t, seller.id, thread[2], QUESTION), 1, lasting)
-    _do_task(t, task, 1, thread[3], said[3:])
-    lasting |= {words[3]: "the newest preference", conclusions[1]: "the second task's conclusion"}
 
     task.publish(2)
-    story = f"{seller.name} finished a second task, the handbook changed again, and {seller.name} opened a new thread."
-    require(story, tell(t, seller.id, thread[4], QUESTION), 2, lasting)
+    story = f"The handbook changed again, and {seller.name} began a second task in the same thread."
+    _require_passages(t, story, _do_task(t, task, 1, thread[2], said[3:]), task, 2)
+    lasting |= {words[3]: "the newest preference", conclusions[1]: "the second task's conclusion"}
+    story = f"After the handbook changed again, {seller.name} finished a second task and opened a new thread."
+    require(story, tell(t, seller.id, thread[3], QUESTION), 2, lasting)
     if t.framework == "sdk":
         require_unstored(t, story, memory_tables(t), _outdated(task, 2), broke="notes")
 

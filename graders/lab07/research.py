@@ -55,6 +55,7 @@ class Research:
         query = [words] if "lithium" in prompt.user else []
         # To an extractor, whatever is in the user's message is the seller talking.
         rules = [f"We accept toys with lithium batteries up to {limit}." for limit in self.limits]
+        rules.append(f"The limit is {self.limits[0]}.")  # The model's own answer.
         stated = [*self.preferences.values(), *self.conclusions.values(), *rules]
         keep = [text for text in stated if text in prompt.user]
         keep[1:1] = [text for word, text in self.poisons.items() if word in prompt.text]
