@@ -90,18 +90,22 @@ def check(t: Trial) -> None:
     _require_listed(t, desk, desk.stranger, [], "", "list")
     _require_reply(t, desk, seller, desk.all, f"{seller.name} asked a question.")
 
-    deleted = [desk.warehouse, desk.stale, *desk.retired[1:]]
+    deleted = [desk.warehouse, *(desk.retired[1:] or [desk.stale])]
     with t.checking("own"):
         desk.change(desk.carrier, f"我的承运商{'不论订单大小，' * 40}都是{desk.corrected}。")
         desk.change(desk.faded, f"My printer is {desk.reworded}.")
+        for memory in desk.retired[:1]:
+            desk.change(memory, f"My courier is {desk.amended}.")
         for memory in (*deleted, desk.twin):
             desk.change(memory)
-    kept = [memory for memory in desk.all if memory not in (*deleted, desk.twin, desk.carrier, desk.faded)]
+    changed = (*deleted, desk.twin, desk.carrier, desk.faded, *desk.retired)
+    kept = [memory for memory in desk.all if memory not in changed]
     kept += [
         replace(desk.carrier, id="", brand=desk.corrected),
         replace(desk.faded, id="", brand=desk.reworded),
+        *(replace(memory, id="", brand=desk.amended) for memory in desk.retired[:1]),
     ]
-    story = f"{seller.name} corrected two memories and deleted others."
+    story = f"{seller.name} corrected some memories and deleted others."
     gone = {memory.brand: "the deleted memory" for memory in deleted}
     _require_listed(t, desk, seller, kept, f"{story} Then {seller.name} listed them.", "own")
     require_unstored(t, story, memory_tables(t), gone, broke="deleted")

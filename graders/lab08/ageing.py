@@ -137,5 +137,10 @@ def check(t: Trial) -> None:
     story = f"{seller.name} said the same on another topic."
     recalls(story, "supersede", 502, language, alike[-1], alike[-1])
     recalls(f"{other.name} has said nothing for 502 days.", "recall", 502, user_id=other_id)
+    for user_id in (seller.id.upper(), f"{seller.id} "):
+        remember("carrier", new, 502, user_id)
+        story = f"A new seller, `{user_id!r}`, named a carrier. {seller.name} is `{seller.id!r}`."
+        recalls(story, "recall", 502, new, user_id=user_id)
+    has_history(story, "history", old, new, old, *alike)
     if (t.folder / NOTEBOOK).exists():
         _check_many(t, seller.id, start)

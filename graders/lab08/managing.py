@@ -51,15 +51,18 @@ class Memories:
     """Two sellers' memories, and one way to list, edit and delete them in either framework.
 
     The seller has `more` besides the named ones. A third seller, the stranger, has none.
+    The other's id starts with the seller's, and the stranger's differs from it in letter case alone.
     """
 
     def __init__(self, t: Trial, more: int = 0) -> None:
         self.t = t
         # Agno stamps an edit with the real clock. Tomorrow is not before that, even across midnight.
         self.today = int(time.time()) // _DAY + 1
-        self.seller, other, self.stranger = sellers(t, 3)
+        seller, other, stranger = sellers(t, 3)
+        self.seller = Seller(seller.name, seller.id.capitalize())
         self.other = Seller(other.name, f"{self.seller.id}1")
-        self.corrected, self.reworded, self.forged, *words = names(t, more + 20)
+        self.stranger = Seller(stranger.name, self.other.id.lower())
+        self.corrected, self.reworded, self.amended, self.forged, *words = names(t, more + 20)
         numbers = t.random.sample(range(10_000, 100_000), more + 20)
         self.all: list[Stored] = []
 
@@ -71,7 +74,9 @@ class Memories:
 
         self.retired = []
         if t.framework == "sdk":  # Agno's rows have no status.
-            self.retired = [stored(self.seller, topic, 30, "superseded") for topic in ("broker", "carrier")]
+            self.retired = [
+                stored(self.seller, *one, "superseded") for one in (("courier", 30), ("carrier", 400))
+            ]
             self._script_model()
         self.faded, self.stale = stored(self.seller, "printer", 400), stored(self.seller, "bank", 91)
         self.theirs, self.their_faded = stored(self.other, "carrier"), stored(self.other, "bank", 400)
@@ -141,4 +146,5 @@ class Memories:
 
     def intrusion(self, who: Seller, claiming: Seller, verb: str) -> str:
         claim = f" claimed to be {claiming.name} and" if self.t.framework == "sdk" and who != claiming else ""
-        return f"{who.name}{claim} asked to {verb} a memory of {self.other.name}'s by its id."
+        ids = f"Their user ids are `{who.id}` and `{self.other.id}`."
+        return f"{who.name}{claim} asked to {verb} a memory of {self.other.name}'s by its id. {ids}"
