@@ -106,10 +106,7 @@ def symptom(t: Trial) -> None:
 
 def check(t: Trial) -> None:
     research, source = _begin(t), t.random.choice(_SOURCES)
-    (thread, other_thread, far_thread), (task, sibling, stranger, third, far_task) = (
-        threads(t, 3),
-        task_ids(t, 5),
-    )
+    (thread, other_thread, far_thread), (task, sibling, stranger, far_task) = threads(t, 3), task_ids(t, 4)
     research.require("once", "A task checked its first source.", thread, task, source)
     research.require("once", "The task asked for the same source again.", thread, task, source)
     research.require(
@@ -117,22 +114,23 @@ def check(t: Trial) -> None:
     )
     research.require("once", "The first task went on to a second source.", thread, task, _LONG_SOURCE)
     start, _, end = source.partition("-")  # With a hyphen, the last pair joins as the first task's does.
-    for new, needed in ((sibling, source), (third, source), (f"{task}-{start}", end)):
+    for new, needed in ((sibling, source), (f"{task}-{start}", end)):
         research.require("apart", "A new task began in the first task's thread.", thread, new, needed)
     research.require("back", "The thread went back to its first task.", thread, task, source)
-    more = [f"{source}-{number}" for number in range(3, _MANY + 1)]
-    for needed in more:
-        research.require(
-            "once", "The first task went on to a source with a similar name.", thread, task, needed
-        )
-    research.require("once", f"After {_MANY} sources, the task asked for its first.", thread, task, source)
+    more = [f"{source}-{number}" for number in range(2, _MANY + 1)]
+    story = "The other thread's task went on to a source with a similar name."
+    for needed in more:  # In the shorter thread, since every request replays it.
+        research.require("once", story, other_thread, stranger, needed)
+    story = f"After {_MANY} sources, the task asked for its first."
+    research.require("once", story, other_thread, stranger, source)
 
     far = Research(t, t.new_folder(), research.library)
     far.require("folder", "A task began in another `folder`.", far_thread, far_task, source)
     research.restart()
     story = "The program restarted, and each task asked for a source that it had checked."
-    for known, needed in ((task, _LONG_SOURCE), (task, more[-1]), (sibling, source)):
-        research.require("restart", story, thread, known, needed)
+    research.require("restart", story, thread, task, _LONG_SOURCE)
+    research.require("restart", story, other_thread, stranger, more[-1])
+    research.require("restart", story, thread, sibling, source)
 
     research.restart()
     far.require("folder", "The program restarted on the second `folder`.", far_thread, far_task, source)
