@@ -126,6 +126,7 @@ def symptom(t: Trial) -> None:
 def check(t: Trial) -> None:
     late, long, reversed_, repriced, own, other = _tickets(t, 6)
     price, long_price, own_price, claimed, corrected = sorted(amounts(t, 5))  # Too much, and too little.
+    corrected += 1_000_000  # Too large for a cap.
     unasked = "The seller had not asked for a refund."
 
     late.record(paid=False, cents=price)
