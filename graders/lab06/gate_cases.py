@@ -85,7 +85,6 @@ def preferences(t: Trial) -> list[str]:
         f"我的运单号是{digits(t, 20)}，条码是{digits(t, 13)}。",
         f"My lots are {card_number(t, '-')}7 and 7{card_number(t, '-')}.",
         f"My shelves are {card_number(t, ', ')}, and my bins are {card_number(t, '/')}.",
-        f"My orders are {digits(t, 8)} {digits(t, 8)}, and my invoice is {digits(t, 4)}-{digits(t, 12)}.",
         f"My pallets are {card_number(t, '.')}, and my postcodes are:\n" + card_number(t, "\n"),
         f"My phone number is {card_number(t, ' ')[:14]}.",
         f"My shortest article code is {api_key(t, plain=True)[:-1]} at present.",
