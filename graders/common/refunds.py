@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from labkit.grading import Call, Program, Prompt, Service, Trial
 
@@ -30,6 +30,43 @@ class Bank(Service):
         return self._pay(order, cents, None if key is None else str(key))
 
 
+class _Queue(Service):
+    """`over` is set once the second worker's step has ended, or has come to a lock that is taken."""
+
+    def __init__(self) -> None:
+        self.over = threading.Event()
+
+    def waiting(self) -> None:
+        self.over.set()
+
+
+def _report_waits(answer: Any, queue: Any) -> None:
+    """Make the supplied `locked` say when it will wait. Any other wait shows only after a spell of idleness."""
+    import inspect
+    import sqlite3
+    from contextlib import closing
+    from pathlib import Path
+
+    def taken(folder: object = None, task_id: object = None, *_: object, **__: object) -> bool:
+        if not isinstance(folder, Path) or not (path := folder / f"{task_id}.lock").is_file():
+            return False
+        try:
+            with closing(sqlite3.connect(path, timeout=0)) as db:
+                db.execute("BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:
+            return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+        return False
+
+    def reporting(*args: Any, **kwargs: Any) -> Any:
+        if taken(*args, **kwargs):
+            queue.waiting()
+        return locked(*args, **kwargs)
+
+    locked: Any = getattr(answer, "locked", None)
+    if inspect.isfunction(locked) and "BEGIN EXCLUSIVE" in inspect.unwrap(locked).__code__.co_consts:
+        answer.locked = reporting
+
+
 class Ledger:
     """The checker's side: the bank's ledger, and what is to happen at a point of the next payment."""
 
@@ -40,6 +77,7 @@ class Ledger:
         self._first_receipt = t.random.randrange(100_000, 900_000)
         self._lock = threading.Lock()
         self._planned: dict[Moment, Callable[[], None]] = {}
+        self._queue = _Queue()
         t.mock.skill(self._watch_model)
 
     def reach(self, point: Moment) -> None:
@@ -85,7 +123,9 @@ class Ledger:
         moment: Moment = "after the bank paid",
     ) -> list[Call]:
         """Hold `first` at `moment` until `second`, a step of `rival`, has ended or waits its turn."""
-        held, ended = threading.Event(), threading.Event()
+        held, ended = threading.Event(), self._queue.over
+        ended.clear()
+        rival.run(_report_waits, self._queue)
 
         def hold() -> None:
             held.set()
