@@ -81,11 +81,10 @@ def _race(office: Office, rival: Program, action: str, refund: Refund) -> tuple[
 
 def check(t: Trial) -> None:
     office, (paid, dropped, withdrawn, crashed, raced, doubled) = _begin(t, 6)
-    dropped.thread = paid.thread
+    dropped.thread, doubled.thread = paid.thread, raced.thread
     crashed.thread, crashed.order = withdrawn.thread, withdrawn.order
     _late_clicks(office, paid, dropped)
     office.open(raced)
-    office.open(doubled)
     _crash(office, withdrawn, crashed)
 
     rival = t.new_program()
@@ -95,7 +94,9 @@ def check(t: Trial) -> None:
         found = cancel.error or repr(cancel.value)
         t.fail(story, expected=expected, found=found, rows=office.history(raced), broke="race")
     office.decide("cancel", raced)
+    office.open(doubled)
     _race(office, rival, "approve", doubled)
+    office.require_history(f"{raced.task} was paid, and so was {doubled.task}.", raced)
 
 
 _FUNCTIONS = ("start", "approve", "cancel")

@@ -1,6 +1,6 @@
 """Lab 11's refunds, the clicks that decide them, and what each click must do."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import dropwhile
 
 from labkit.grading import Call, Program, Request, Trial
@@ -94,11 +94,17 @@ class Office:
 
     def follow_up(self, refund: Refund, suffix: str = "b") -> Request:
         """The request for a new task in the refund's thread: of several, the one with the most history."""
-        arguments = (self.t.folder, self.ledger.bank, refund.thread, refund.task + suffix, "Did it go through?")
+        text = "Did it go through?"
+        arguments = (self.t.folder, self.ledger.bank, refund.thread, refund.task + suffix, text)
         with self.t.checking("goes-on"):
             call = self.t.program.call("start", *arguments)
         if not call.main:
             self.t.fail("A new task began in the thread.", found="no request to the model", broke="goes-on")
+        if call.last.prompt.user == text and not any(request.error for request in call.requests):
+            ended = replace(refund, task=refund.task + suffix, status="completed")
+            self.require_outcome(
+                "view", "The model answered a new task, and asked for no refund.", ended, call
+            )
         return max(call.main, key=lambda request: ("RCPT-" in request, len(request.items)))
 
     def require_history(self, story: str, paid: Refund, suffix: str = "b") -> None:
