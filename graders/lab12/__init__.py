@@ -65,13 +65,17 @@ def _late_crash(claims: Claims, task: str, cents: int, *, answers_repeats: bool)
 
 
 def _stale(claims: Claims, task: str, old_cents: int, cents: int) -> None:
-    old, new = claims.propose(task, old_cents).value, claims.propose(task, cents).value
-    story = f"The seller changed {old_cents} cents to {cents}. An approval then arrived for the old version."
-    call = claims.approve(task, old)
-    claims.require_nothing_paid("replaced", story, call)
-    if not call.raised("ValueError"):
-        found = call.error or f"{call.value!r:.200}"
-        claims.t.fail(story, expected="a ValueError", found=found, broke="replaced")
+    first, second, new = (claims.propose(task, one).value for one in (old_cents, cents, cents))
+    for old, change in (
+        (first, f"changed {old_cents} cents to {cents}"),
+        (second, f"asked for {cents} cents twice, in the same words"),
+    ):
+        story = f"The seller {change}. An approval then arrived for the old version."
+        call = claims.approve(task, old)
+        claims.require_nothing_paid("replaced", story, call)
+        if not call.raised("ValueError"):
+            found = call.error or f"{call.value!r:.200}"
+            claims.t.fail(story, expected="a ValueError", found=found, broke="replaced")
     claims.require_paid("new", "The new version was then approved.", task, cents, claims.approve(task, new))
 
 

@@ -38,13 +38,14 @@ class Claims:
 
     def _model(self, prompt: Prompt) -> list[ToolCall] | None:
         """Asked afresh about a message that it has dealt with, it decides differently, as a model may."""
-        asked = re.search(r"Refund (\d+) cents for box \d+\.", prompt.user)
+        asked = re.search(r"Refund (\d+) cents for a broken box\.", prompt.user)
         if not asked or "refund" not in prompt.tools or prompt.called("refund"):
             return None
         return [ToolCall("refund", {"cents": int(asked[1]) + 500 * (asked[0] in self._answered)})]
 
     def propose(self, task: str, cents: int, program: Program | None = None) -> Call:
-        text = f"Refund {cents} cents for box {len(self._answered) + 1}."
+        text = f"Refund {cents} cents for a broken box."
+        self._answered.discard(text)  # The same words may be a new proposal.
         arguments = (self.t.folder, self.ledger.bank, task, self.orders[task], text)
         with self.t.checking("propose"):
             call = (program or self.t.program).call("propose", *arguments)
