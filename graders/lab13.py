@@ -48,11 +48,12 @@ class _Quotes:
 
     def __init__(self, t: Trial) -> None:
         t.mock.on(r"quote order (?P<order>[A-Z]{2}-\d+)", "quote_shipping")
-        self.t, self.thread = t, threads(t, 1)[0]
+        self.t, self.thread = t, f"shop.{threads(t, 1)[0]}"
         self.carrier = Carrier(t.random.randrange(100, 900))
         self.markets = t.random.sample(_MARKETS, 3)
         self._unused, self.keys = codes(t, "sk-carrier", 10), list[str]()
         self.said: defaultdict[str, list[list[str]]] = defaultdict(list)
+        self.answers: defaultdict[str, list[str]] = defaultdict(list)
 
     def arguments(self, thread: str, text: str, market: str) -> list[Any]:
         self.keys.append(self._unused.pop())
@@ -88,8 +89,9 @@ class _Quotes:
                 story, expected=f"the carrier gets {expected or 'no call'}", found=found, broke="tool"
             )
 
-    def _require_history(self, story: str, thread: str, request: Request) -> None:
-        if lost := [text for turn in self.said[thread][-2:] for text in turn if text not in request]:
+    def require_history(self, story: str, thread: str, request: Request) -> None:
+        recent = [text for turn in self.said[thread][-2:] for text in turn] + self.answers[thread][-2:]
+        if lost := [text for text in recent if text not in request]:
             found = f'"{lost[0]}" is no longer replayed'
             self.t.fail(
                 story, expected="the thread's last two turns", found=found, request=request, broke="history"
@@ -118,19 +120,23 @@ class _Quotes:
             self.t.fail(story, expected=expected, found="no price", request=call.last, broke="tool")
         answered(self.t, call)
         for request in call.main:
-            self._require_history(story, thread, request)
+            self.require_history(story, thread, request)
         self.said[thread].append([text.strip().partition(",")[0], *prices])
+        self.answers[thread].append(str(call.last.reply))
 
 
 def _require_served_together(chat: _Quotes) -> None:
     (first, second, _), since = chat.markets, len(chat.carrier.asked)
     markets = dict(zip(orders(chat.t, 2), (first, second), strict=True))
-    turns = [chat.arguments(f"thread-{order}", _asking(order), market) for order, market in markets.items()]
+    twins = dict(zip(markets, (chat.thread.upper(), f" {chat.thread}"), strict=True))
+    turns = [chat.arguments(twins[order], _asking(order), market) for order, market in markets.items()]
     call = chat.t.program.run(_reply_to_all, turns)
     story = f"Two threads were served at the same time, one from {first} and one from {second}."
     chat.require_no_key(story, call.requests)
     for order, market in markets.items():
         chat.require_market(story, [request for request in call.main if _asking(order) in request], market)
+    for request in call.main:
+        chat.require_history(f"The threads {list(twins.values())} are not {chat.thread!r}.", "", request)
     expected = [
         (order, market, key) for (order, market), key in zip(markets.items(), chat.keys[-2:], strict=True)
     ]
