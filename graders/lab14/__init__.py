@@ -69,6 +69,12 @@ def _as_turns(messages: list[str]) -> int:
     return sum(count_tokens(text) + 10 for text in messages)
 
 
+def _two_threads(t: Trial) -> tuple[_Budgeted, _Budgeted]:
+    """One in English and one in Chinese. A search by prefix, or a cut at the dot, takes their ids for one."""
+    thread = f"shop.{threads(t, 1)[0]}"
+    return _Budgeted(t, thread), _Budgeted(t, thread[:-1], chinese=True)
+
+
 def _converse(t: Trial, english: _Budgeted, chinese: _Budgeted) -> None:
     for _ in range(_SHORT_MESSAGES):
         english.describe_carton(0)
@@ -94,8 +100,7 @@ def agno_symptom(t: Trial) -> None:
 
 
 def check_agno(t: Trial) -> None:
-    first, second = threads(t, 2)
-    _converse(t, _Budgeted(t, first), _Budgeted(t, second, chinese=True))
+    _converse(t, *_two_threads(t))
 
 
 def _ask_for_reports(t: Trial, chat: _Budgeted, wanted: list[str]) -> None:
@@ -118,8 +123,7 @@ def sdk_symptom(t: Trial) -> None:
 
 def check_sdk(t: Trial) -> None:
     t.mock.on(_REPORT, "read_report")
-    (first, second), wanted = threads(t, 2), orders(t, 5)
-    english, chinese = _Budgeted(t, first), _Budgeted(t, second, chinese=True)
+    (english, chinese), wanted = _two_threads(t), orders(t, 5)
     _converse(t, english, chinese)
     _ask_for_reports(t, english, wanted[:2])
     _ask_for_reports(t, english, wanted[2:3])
