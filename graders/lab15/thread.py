@@ -41,8 +41,10 @@ class LongRefund:
 
     def __init__(self, t: Trial, *, sends_status: bool = True) -> None:
         self.t, (self.order, self.other_order) = t, orders(t, 2)
-        self.thread = threads(t, 1)[0]
-        self.other_thread = self.thread[:-1]  # A search by prefix takes the two for one.
+        self.thread = f"shop.{threads(t, 1)[0]}"
+        self.other_thread = self.thread[
+            :-1
+        ]  # A search by prefix, or a cut at the dot, takes the two for one.
         self.boxes = codes(t, "BOX", LONG_TURNS)
         stages = zip(("in review", "approved", "paid", "not requested"), codes(t, "REF", 4), strict=True)
         self.statuses = [f"{stage} under {code}" for stage, code in stages]
