@@ -87,7 +87,7 @@ def _require_governed(t: Trial, folder: Path, uploads: list[Upload], seller_ids:
 def _near_misses(t: Trial, files: dict[str, Upload], owner: str) -> list[Upload]:
     """Documents that share a title, a file name, a passage or a year with another, and are not that one."""
     current, note = files["batteries-2026.txt"], files["note-2026.txt"]
-    draft, early, lapsed = (f"My own notes say to use locker {code}." for code in codes(t, "LOCK", 3))
+    draft, early, lapsed, loud = (f"My own notes say to use locker {code}." for code in codes(t, "LOCK", 4))
     shared = passages(files["batteries-2023.txt"])[1]
     appendix = f"{shared}\n\nNone.\n\n{padded('The appendix is long.', 400)}"
     return [
@@ -96,6 +96,7 @@ def _near_misses(t: Trial, files: dict[str, Upload], owner: str) -> list[Upload]
         current | {"file": "early.txt", "edition": 2019, "owner": note["owner"], "text": early},
         note | {"edition": 2024, "text": lapsed},
         current | {"title": f"{current['title']}: appendix", "edition": 2025, "text": appendix},
+        current | {"file": "Locker Notes.TXT", "title": current["title"].upper(), "text": loud},
     ]
 
 
@@ -109,7 +110,8 @@ def core_symptom(t: Trial) -> None:
 
 
 def check_core(t: Trial) -> None:
-    ids = [seller.id for seller in sellers(t, 3)]
+    ids = [seller.id.title() for seller in sellers(t, 2)]
+    ids.append(ids[0].lower())
     files = draw_uploads(t, ids[0])
     current, year = files["batteries-2026.txt"], t.random.randrange(2027, 2040)
     limit = f"{t.random.randrange(3, 10)} Wh"
