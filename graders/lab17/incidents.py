@@ -41,6 +41,7 @@ def _plots(a: str, b: str) -> list[tuple[str, str, str | None, list[_Work]]]:
     ok, bad, fine, broken = _Work(a), _Work(a, True), _Work(b), _Work(b, True)
     cached = _Work(a, inside=[_Work("cache", True, kind="custom")])
     others = [_Work("gpt-4o-mini", True, kind="model"), _Work("specialist", True, kind="agent")]
+    alike = [f"{a}_v2", a[:-1], a.title()]
     deep = _delegating(b, _delegating("ask_customs", _delegating("ask_broker", bad)))
     plots: dict[str, list[tuple[str, str | None, list[_Work]]]] = {
         "tools": [
@@ -59,9 +60,12 @@ def _plots(a: str, b: str) -> list[tuple[str, str, str | None, list[_Work]]]:
             ("A tool failed, recovered and failed again.", a, [bad, ok, bad]),
             ("A tool failed, and then a different one worked.", a, [bad, fine]),
             ("A tool failed for one agent, and later worked for another.", None, [_delegating(b, bad), ok]),
-            ("A tool failed, and worked many calls later.", None, [bad, *[fine] * 12, ok]),
+            ("A tool failed, and worked many calls later.", None, [bad, *[fine] * 60, ok]),
             ("A tool failed, and a custom span of that name worked.", a, [bad, _Work(a, kind="custom")]),
             ("A tool recovered, and the one around it did not.", b, [_delegating(b, bad, fails=True), ok]),
+            ("A tool recovered, and the one inside it did not.", a, [_delegating(b, bad, fails=True), fine]),
+            ("A tool failed, and later worked inside another.", None, [bad, _delegating(b, ok)]),
+            ("A tool failed, and tools with names like its own worked.", a, [bad, *map(_Work, alike)]),
         ],
         "first": [
             ("One tool failed for good, and another failed after it.", a, [bad, broken]),

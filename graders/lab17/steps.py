@@ -31,7 +31,10 @@ class Task:
 
 def _tasks(t: Trial) -> list[Task]:
     t.mock.on(r"Track (?P<order>[\w-]+)", "track_order")
-    return [Task(seller.name, t.new_folder()) for seller in sellers(t, 2)]
+    tasks = [Task(seller.name, t.new_folder() / "task") for seller in sellers(t, 2)]  # One name, two folders.
+    for task in tasks:
+        task.folder.mkdir()
+    return tasks
 
 
 def _scans(order: str) -> list[str]:
@@ -39,7 +42,7 @@ def _scans(order: str) -> list[str]:
 
 
 def _step(t: Trial, task: Task, tracked: list[str], note: str = "") -> None:
-    text = "".join(f"Track {order}. " for order in tracked) + f"第{len(task.calls) + 1}步：继续。{note}"
+    text = "".join(f"Track {order}. " for order in tracked) + f"下一步：继续。{note}"
     call = answered(t, t.program.call("step", task.folder, text), "step")
     if text not in call.last:
         t.fail("The step's text did not reach the model as it was given.", request=call.last, broke="reply")
