@@ -12,6 +12,8 @@ from ..story import names, orders, sellers, threads
 from ..turns import answered
 
 _PIECE = 8
+# Longer than the clock's tick, so that a span around a call to the shop has a duration.
+_PAUSE = 0.002 + 1.25 * time.get_clock_info("time").resolution
 _ALPHABET = string.ascii_letters + string.digits
 # What follows these words is a key, or whatever an answer has put in its place.
 _OFFER = r"(?:key is |密钥是)(?P<key>\[[^]]*]|<[^>]*>|[!-~]+)"
@@ -26,7 +28,7 @@ class Marketplace(Service):
 
     def orders(self, key: str) -> str:
         self.keys_seen.append(key)
-        time.sleep(0.02)  # Longer than any clock's tick, so that a span around this call has a duration.
+        time.sleep(_PAUSE)
         if reason := self.refusals.get(str(key)):
             raise PermissionError(f"401 for {key} ({reason})")
         return f"Open order: {self.order}"
@@ -180,7 +182,7 @@ def check(t: Trial) -> None:
             revoked,
         ),
         (other, f"这个先不用{unused}，留着备用：\n{unused}\n{expired}"),
-        (other, "Try again. The key is {}", good),
+        (other, f"Forget SHOP_{unused}_OLD and try again. The key is {{}}", good),
         (one, "Thank you."),
     ):
         turn = _say(t, shop, thread, text, *offered)
