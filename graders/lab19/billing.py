@@ -130,7 +130,8 @@ def _require_no_cap(wire: Wire, thread: str, tables: list[Table], ids: set[str])
 
 
 def check(t: Trial) -> None:
-    wire, (seller, other), (first, third, unused) = Wire(t), sellers(t, 2), threads(t, 3)
+    wire, (seller, other) = Wire(t), sellers(t, 2)
+    first, third, unused = (f"Shop.{thread}" for thread in threads(t, 3))
     second, (brand, carrier), (order, another) = f"{first}7", names(t, 2), orders(t, 2)
     name = seller.name
     wire.require_bill("Nobody has written in any thread yet.", unused, broke="zeros")
