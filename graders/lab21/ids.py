@@ -17,11 +17,11 @@ def symptom(t: Trial) -> None:
 
 
 def check(t: Trial) -> None:
-    shop, (first, second), (one, other), (brand,) = open_shop(t), sellers(t, 2), threads(t, 2), names(t, 1)
+    shop, (first,), (one, other), (brand,) = open_shop(t), sellers(t, 1), threads(t, 2), names(t, 1)
     # Joined with either sign, or with both signs replaced, two of the last four pairs would make one key.
     chats = [
         Thread(t, shop, first, one),
-        Thread(t, shop, second, one),
+        Thread(t, shop, Seller("Another seller", first.id.upper()), one),
         Thread(t, shop, first, f"eu:toys/{other}"),
         Thread(t, shop, first, f"eu/toys/{other}"),
         Thread(t, shop, Seller("Another seller", f"{first.id}:eu"), f"toys/{other}"),

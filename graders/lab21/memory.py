@@ -74,6 +74,7 @@ def _require_many(t: Trial, shop: Shop, seller: Seller, toys: list[str]) -> None
 
 def check(t: Trial) -> None:
     shop, (owner, stranger), ids = open_shop(t), sellers(t, 2), threads(t, 4)
+    stranger = Seller(stranger.name, f"{owner.id}.eu")  # `Path.with_suffix` would give both one file.
     (brand, carrier, new_carrier, *toys), numbers = names(t, 14), orders(t, 2)
     cards, keys = [_card(t) for _ in range(3)], [_key(t, letters) for letters in (20, 48, 24)]
     limit, tariff = f"{t.random.randrange(11, 99)} kg", f"9503{t.random.randrange(10**5, 10**6)}"

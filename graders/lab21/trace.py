@@ -11,7 +11,7 @@ from ..common.erasure import require_erased
 from ..story import names, orders, sellers, threads
 from .world import Thread, forbid, memories_of, open_shop, require
 
-DAY = 86_400
+HOUR, DAY = 3_600, 86_400
 # Stores count whole seconds, and an answer may allow a little grace.
 EARLY, LATE = -2, 60
 
@@ -49,6 +49,21 @@ def _can_decide(answer: ModuleType) -> bool:
     return hasattr(answer, "decide")
 
 
+def _move_clock(answer: ModuleType, seconds: int) -> None:
+    import time
+
+    now = time.time
+    time.time = lambda: now() + seconds
+
+
+def _explains(chat: Thread, error: str) -> bool:
+    return any(error in line for line in chat.explain())
+
+
+def _has_lost(chat: Thread, word: str) -> bool:
+    return not files_holding(chat.t.folder, word) and word not in chat.say("Go on.")
+
+
 def symptom(t: Trial) -> None:
     shop, (seller,), (thread,), (order,) = open_shop(t), sellers(t, 1), threads(t, 1), orders(t, 1)
     shop.outages[order] = "the carrier's gateway is down"
@@ -68,24 +83,28 @@ def check(t: Trial) -> None:
 
     with t.checking("track"):
         chat.say(f"The toy is called {toy}. Please track order {lost}, and track order {late}.")
-    begun_by = int(time.time()) + 1
+    begun_by = time.time()
+    next_second = int(begun_by) + 1
     second.say(f"My brand is {brand}.")
     story = "The tool `track` must return what the shop says."
     require(t, story, second.say(f"Track order {fine}."), [f"{fine} is in Hamburg"], broke="track")
     second.send(f"Please refund order {refunded}.")
     waiting.send(f"Please refund order {approved}.")
-    next_door.say(f"Track order {theirs}.")
     remembered = memories_of(t, seller)
     t.program.restart()
 
     story = f"Two calls failed inside {seller.name}'s turn. The next day, you called `explain`."
     _require_explained(story, chat, errors[:2], broke="explain")
     _require_explained(f"No tool failed in {seller.name}'s thread `{other}`.", second, [], broke="explain")
+    while (wait := next_second + 0.01 - time.time()) > 0:
+        time.sleep(wait)
+    # A store of whole seconds may see no age in the first turn until `next_second`, and may by then end the
+    # turns below too. So what goes at that moment is a fault only if `next_door`, which is older, stays.
+    next_door.say(f"Track order {theirs}.")
     story = f"One call failed in {neighbour.name}'s thread, which has the same id as {seller.name}'s."
     _require_explained(story, next_door, errors[2:], broke="explain")
-    while (wait := begun_by + 1 - time.time()) > 0:  # So that the next message falls in a later second.
-        time.sleep(wait)
     chat.say(f"Please track order {lost} again.")
+    t.program.run(_move_clock, HOUR)  # A later message must not keep an older trace alive.
     chat.say(f"The box is called {box}.")
     story = "The same call failed again in a later turn, and then a turn went well."
     _require_explained(story, chat, [*errors[:2], errors[0]], broke="explain")
@@ -93,17 +112,20 @@ def check(t: Trial) -> None:
     _expire(t, started + EARLY, 7, broke="sooner")
     story = "`expire` ran just under 7 days later, when the trace should still be there."
     _require_explained(story, chat, [*errors[:2], errors[0]], broke="sooner")
-    _expire(t, begun_by, 7, broke="sooner")
-    if not any(errors[0] in line for line in chat.explain()):
-        t.fail("`expire` ended a trace of under 7 days along with the thread's older one.", broke="sooner")
+    for moment in (begun_by, next_second):
+        _expire(t, moment, 7, broke="sooner")
+        if not _explains(chat, errors[0]) and _explains(next_door, errors[2]):
+            story = "`expire` ended a trace of under 7 days along with the thread's older one."
+            t.fail(story, broke="sooner")
     _expire(t, time.time() + LATE, 7, broke="week")
-    for thread in (chat, next_door):
-        _require_explained(
-            "`expire` ran just over 7 days later, and the trace outlived it.", thread, [], broke="week"
-        )
+    story = "`expire` ran just over 7 days after the last failure, and the trace outlived it."
+    _require_explained(story, next_door, [], broke="week")
+    _require_explained(
+        f"{story} The thread had a message an hour after that failure.", chat, [], broke="week"
+    )
 
     _expire(t, started + EARLY, 30, broke="sooner")
-    if not files_holding(t.folder, toy) and toy not in chat.say("Go on."):
+    if _has_lost(chat, toy):
         t.fail("`expire` ran just under 30 days later, and the thread was gone too soon.", broke="sooner")
     _require_still_waiting(waiting, approved)
     _expire(t, begun_by, 30, broke="sooner")
@@ -113,8 +135,11 @@ def check(t: Trial) -> None:
     )
     request = chat.say("Go on.")
     require(t, story, request, [box] if files_holding(t.folder, toy) else [box, toy], broke="sooner")
+    _expire(t, next_second, 30, broke="sooner")
+    if _has_lost(chat, toy) and not _has_lost(next_door, theirs):
+        t.fail(story, expected=f'"{toy}" is kept', found="it is gone", broke="sooner")
 
-    _expire(t, time.time() + LATE, 30, broke="month")
+    _expire(t, time.time() + HOUR + LATE, 30, broke="month")
     story = "`expire` ran just over 30 days later, when threads and their waiting refunds should be gone."
     require_erased(t, story, [toy, box, lost, theirs, refunded, *gateways], broke="month")
     forbid(t, story, chat.say("Hello again."), [toy, box], broke="month")
