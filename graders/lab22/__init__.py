@@ -51,18 +51,18 @@ def symptom(t: Trial) -> None:
 
 def _check_orders(t: Trial, shelf: Shelf, me: str, other: str, crowd: Memory) -> None:
     """Memories of other orders are nearer than those of the order that is asked about."""
-    first, second, third, busy, moved, *late = orders(t, 8)
+    first, second, third, busy, moved, spare, *late = orders(t, 9)
     refunded = Memory(me, "refund", f"订单{first}已经退款。", "orders", 0.1)
-    routine = Memory(me, "routine", f"Invoices go to {names(t, 1)[0]}.", "orders", 0.2)
+    routine = Memory(me, "refund ", f"Invoices go to {names(t, 1)[0]}.", "orders", 0.2)
     shelf.save(
         refunded,
         routine,
         Memory(me, "joined", f"Order {second} was packed with {first}.", "orders", 0.95),
-        Memory(me, "crushed", f"The box of {third} was crushed.", "stock", 0.05),
+        Memory(me, "crushed", f"The box of {spare} crushed that of {third}.", "stock", 0.05),
         Memory(me, "longer", f"Order {first}4 was cancelled.", "orders", 0.15),
         *(Memory(me, one, f"Order {one} is late.", "orders", 0.9 - n / 20) for n, one in enumerate(late)),
         *(
-            Memory(me, one, f"Order {busy} was {one}.", "orders", 0.05)
+            Memory(me, one, f"Order {busy} was {one} before {spare}.", "orders", 0.05)
             for one in ("paid", "split", "returned")
         ),
         Memory(other, "refund", f"My order {first} is on hold.", "orders", 0.99),
@@ -98,8 +98,8 @@ def check(t: Trial) -> None:
         *t.random.sample(mine, len(mine)),
         *others,
         Memory(me.upper(), mine[0].id, "I deliver by bicycle.", "carrier", 0.95),
-        Memory(me, "now", f"我的仓库在{street}。", "stock", 0.31),
-        Memory(me, "then", f"我以前住在{old_street}。", "stock", 0.29),
+        Memory(me, "place", f"我的仓库在{street}。", "stock", 0.31),
+        Memory(me, "Place", f"我以前住在{old_street}。", "stock", 0.29),
     )
     shelf.ask(_SHARED, me, _CARRIER, "carrier")
     shelf.ask("One memory is just near enough, and one is not.", me, "货放在哪里？", "stock")

@@ -11,7 +11,7 @@ from ..turns import turn
 
 PLACES, FLOOR = 3, 0.3
 _TOPICS = ("carrier", "stock", "orders", "reports", "weather")
-_CROWD = 120
+_CROWD = 105
 
 
 @dataclass(frozen=True)
@@ -40,15 +40,11 @@ def _multiply(answer: object, folder: Path, texts: list[str], count: int) -> Non
         with closing(QdrantClient(path=str(place))) as client:
             for name, collection in vars(client)["_client"].collections.items():
                 collection.storage.storage.execute("PRAGMA synchronous = OFF")  # It commits each point.
-                copies = [
-                    models.PointStruct(
-                        id=str(uuid.uuid4()), **point.model_dump(include={"vector", "payload"})
-                    )
-                    for point in client.scroll(name, limit=1000, with_vectors=True)[0]
-                    if any(text in str(point.payload) for text in texts)
-                    for _ in range(count)
-                ]
-                client.upsert(name, copies)
+                for found in client.scroll(name, limit=1000, with_vectors=True)[0]:
+                    if any(text in str(found.payload) for text in texts):
+                        point = models.PointStruct(**found.model_dump(include={"id", "vector", "payload"}))
+                        for _ in range(count):  # `upsert` would inspect and index each copy first.
+                            collection.storage.persist(point.model_copy(update={"id": str(uuid.uuid4())}))
 
 
 class Shelf:
