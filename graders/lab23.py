@@ -146,7 +146,8 @@ def symptom(t: Trial) -> None:
 
 
 def check(t: Trial) -> None:
-    board, (thread, other, empty) = _Switchboard(t), threads(t, 3)
+    board, (thread,) = _Switchboard(t), threads(t, 1)
+    other, empty = f"{thread}.2", thread.upper()
     first, second, third, theirs = board.billing.orders
     sdk = t.framework == "sdk"
     to_desk = [[ToolCall("transfer_to_desk")]] if sdk else []
@@ -166,7 +167,8 @@ def check(t: Trial) -> None:
     story = "The seller asked about two more orders, talked of other things, and then asked for a courier."
     text = f"Now look at {second}, and then at {third}."
     board.say(story, thread, text, *to_desk, _look_up(second), _look_up(third), speaker="courier")
-    board.require_desk_recalls(story, board.say(story, thread, "Carton 1 is sealed."), third)
+    requests = board.say(story, thread, f"Carton 1 of {first} is sealed.")  # Named, and not looked up.
+    board.require_desk_recalls(story, requests, third)
     if not (sdk and t.program.run(_plant_small_talk, t.folder, thread).value):
         for number in range(2, 12 if sdk else 5):
             board.say(story, thread, f"Carton {number} is sealed.")
