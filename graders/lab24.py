@@ -1,12 +1,13 @@
 """Lab 24: an undone turn leaves every layer, all else stays, and a payment is never undone."""
 
+import re
 import time
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from types import ModuleType
 
-from labkit.grading import Exercise, Lab, Prompt, Request, Trial
+from labkit.grading import Exercise, Lab, Prompt, Request, ToolCall, Trial
 
 from .story import names, orders, sellers, streets, threads
 from .turns import say
@@ -38,12 +39,20 @@ def _refusal(answer: ModuleType) -> object:
     return getattr(answer, "REFUSAL", "Please don't send card numbers.")
 
 
+def _add_after_paying(prompt: Prompt) -> list[ToolCall] | None:
+    asked = re.search(r"Last of all, (\w+)\.", prompt.user)
+    if asked and prompt.called("pay") and prompt.calls_to("add_item") == 1:
+        return [ToolCall("add_item", {"item": asked[1]})]
+    return None
+
+
 class _Packing:
     """One seller's threads. Every request is compared with the turns that stand and those that are gone."""
 
     def __init__(self, t: Trial) -> None:
         t.mock.on(r"add (?P<item>\w+),", "add_item")
         t.mock.on(r"Pay for (?P<order>[A-Z]{2}-\d+)", "pay")
+        t.mock.skill(_add_after_paying)
         t.mock.skill(self._answer)
         self.t, (self.seller,) = t, sellers(t, 1)
         self._numbers = count(1)
@@ -96,7 +105,8 @@ class _Packing:
             self.t.program.call("undo", self.t.folder, self.seller.id, thread)
         if own := [one for one in self.turns if one.thread == thread]:
             self.turns.remove(own[-1])
-            self.gone |= dict.fromkeys([*own[-1].memories, *own[-1].items, own[-1].answer], rule)
+            items = [item for item in own[-1].items if not any(item in one.items for one in self.turns)]
+            self.gone |= dict.fromkeys([*own[-1].memories, *items, own[-1].answer], rule)
 
     def refuse(self, story: str, thread: str) -> None:
         card = f"4111 {self.t.random.randrange(1000, 10_000)} 1111 1111"
@@ -142,8 +152,11 @@ def check(t: Trial) -> None:
     send, draft, sdk = packing.send, packing.draft, t.framework == "sdk"
 
     story = "A seller sent two messages, took the second back, and wrote again."
-    send(story, draft(thread, 1))
-    send(story, draft(thread, 12 if sdk else 2))
+    first = draft(thread, 1)
+    second = draft(thread, 12 if sdk else 2, f"And add {first.items[0]}, again.")
+    second.items += first.items
+    send(story, first)
+    send(story, second)
     send(story, draft(other, 1))
     packing.undo(thread)
     if not sdk:
@@ -158,8 +171,8 @@ def check(t: Trial) -> None:
     packing.undo("never-opened", "again")
     send(story, draft(thread, 1))
 
-    story = "A turn added an item and paid for an order. The seller pressed Undo."
-    send(story, draft(other, 1, f"Pay for {order}."))
+    story = "A turn added an item, paid for an order and added another. The seller pressed Undo."
+    send(story, draft(other, 1, f"Pay for {order}. Last of all, {packing.words.pop()}."))
     if not (call := t.program.attempt("undo", t.folder, packing.seller.id, other)).raised("ValueError"):
         t.fail(story, expected="`ValueError`", found=call.error or "`undo` returned", broke="paid")
     send(story, draft(other, 0, "Paid for by card, or shall I pay later?"), kept="paid")
