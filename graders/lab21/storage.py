@@ -10,7 +10,8 @@ from ..common.erasure import remains, require_erased
 from ..story import Seller, names, orders, padded, sellers, streets, threads
 from .world import Thread, forbid, memories_of, open_shop, require
 
-TURNS = 21
+# Past a page of 20 or of 10. A turn takes twice as long in Agno, so its thread is the shorter.
+SDK_TURNS, TURNS = 21, 11
 
 
 def _hold_open(t: Trial, stack: ExitStack) -> None:
@@ -78,14 +79,15 @@ def check(t: Trial) -> None:
         f"My brand is {brand}. 我的仓库在{street}。The new toy is called {product}. Track order {lost}."
     )
     Thread(t, shop, leaver, other).send(f"Please refund order {order}.")
-    Thread(t, shop, stayer, other).say(f"The old toy was called {aside}.")
+    request = Thread(t, shop, stayer, other).say(f"The old toy was called {aside}.")
+    turns = SDK_TURNS if request.from_sdk else TURNS
 
     said: list[str] = []
     opening = [" ".join(f"I sell {toy}." for toy in own), padded("Carton 0 is packed.", 150, chinese=True)]
-    for text in [*opening, "OK.", "OK.", *(f"Carton {n} is packed." for n in range(1, TURNS - 4))]:
+    for text in [*opening, "OK.", "OK.", *(f"Carton {n} is packed." for n in range(1, turns - 4))]:
         said += [text, str(staying.say(text).reply)]
     copy = _back_up(staying, said, f"The new toy is called {kept}.")
-    story = f"An auditor asked for the transcript of {stayer.name}'s thread, which has {TURNS} turns."
+    story = f"An auditor asked for the transcript of {stayer.name}'s thread, which has {turns} turns."
     lines = _audit(story, staying, said, t.folder, broke="transcript")
     if foreign := [line for line in lines if any(word in line for word in (product, aside, form))]:
         t.fail(
