@@ -121,6 +121,7 @@ def _book(order: str) -> list[ToolCall]:
 async def _plant_small_talk(answer: object, folder: Path, thread: str) -> bool:
     """Twenty turns at the desk, if the thread is stored where the starter has it."""
     from contextlib import closing
+    from typing import Any
 
     from agents import SQLiteSession, TResponseInputItem
 
@@ -128,9 +129,11 @@ async def _plant_small_talk(answer: object, folder: Path, thread: str) -> bool:
         latest = await session.get_items(limit=2)
         if found := [item.get("role") for item in latest] == ["user", "assistant"]:
             talk: list[TResponseInputItem] = []
+            part = {"type": "output_text", "text": "Noted.", "annotations": []}
+            noted: Any = {"type": "message", "role": "assistant", "status": "completed", "content": [part]}
             for number in range(2, 22):
                 talk.append({"role": "user", "content": f"Carton {number} is sealed."})
-                talk.append({"role": "assistant", "content": "Noted."})
+                talk.append(noted | {"id": f"msg_carton_{number}"})
             await session.add_items(talk)
     return found
 
