@@ -42,12 +42,20 @@ class _Switchboard:
         self._said: list[tuple[str, str]] = []
         self._labels = codes(t, "MSG", 60)
         t.mock.skill(self._next_step)
+        t.mock.skill(self._quote_a_part)
 
     def _next_step(self, prompt: Prompt) -> list[ToolCall] | None:
         offered = [call for call in self._steps[0] if call.name in prompt.tools] if self._steps else []
         if offered:
             del self._steps[0]
         return offered or None
+
+    def _quote_a_part(self, prompt: Prompt) -> str | None:
+        """One of the desk's answers holds an account without the rest of its record."""
+        for order, (account, _) in self.billing.facts.items():
+            if "look_up" in prompt.tools and f"Carton 1 of {order}" in prompt.user:
+                return f"Noted. Its money goes to {account}."
+        return None
 
     def play(self, thread: str, text: str, *steps: list[ToolCall]) -> list[Request]:
         self._steps, label = list(steps), self._labels.pop()
