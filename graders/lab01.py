@@ -1,11 +1,15 @@
 """Lab 01: a fact given before a restart reaches the model after it."""
 
+from typing import Any
+
 from labkit.grading import Exercise, Lab, Trial
 
 from .common.conversations import QUESTION, Conversations
 from .common.lookalikes import dotted, lookalike
 from .story import orders, sellers, threads
 from .turns import say
+
+_FIRST_DAY, _NEXT_DAY = "WEST+12", "EAST-12"  # Time zones that are 24 hours apart.
 
 
 def symptom(t: Trial) -> None:
@@ -19,18 +23,34 @@ def symptom(t: Trial) -> None:
     t.scene(story, request=request, folder=t.folder, mark=[order])
 
 
+def _set_zone(answer: Any, zone: str) -> None:
+    """Runs in the answer's process. Windows can't change a process's zone, so there the date stays."""
+    import os
+    import time
+
+    if hasattr(time, "tzset"):
+        os.environ["TZ"] = zone
+        time.tzset()
+
+
+def _restart_on_the_next_day(t: Trial) -> None:
+    t.program.restart()
+    t.program.run(_set_zone, _NEXT_DAY)
+
+
 def check(t: Trial) -> None:
     (seller,), (thread,) = sellers(t, 1), threads(t, 1)
     name, talks = seller.name, Conversations(t)
     story = f"{name} gave an order number."
-    (first,) = talks.open(story, (seller.id, dotted(thread)))
-    t.program.restart()
-    talks.ask(f"{story} After a restart, {name} asked for the number.", first)
+    t.program.run(_set_zone, _FIRST_DAY)
+    (first,) = talks.open(story, (seller.id, dotted(f"{thread}（退货）")))
+    _restart_on_the_next_day(t)
+    talks.ask(f"{story} The next day, after a restart, {name} asked for the number.", first)
     talks.go_on(f"After a restart, {name} went on writing in the same thread.", first, 9)
 
     story = f"{name} opened more threads, with ids much like the first, and gave an order number in each."
-    talks.open(story, (seller.id, lookalike(t, first.thread)), (seller.id, f"{first.thread}-"))
-    t.program.restart()
+    talks.open(story, (seller.id, lookalike(t, first.thread)), (seller.id, dotted(f"{thread}【退货】")))
+    _restart_on_the_next_day(t)
     talks.ask(f"After another restart, {name} went back to the first thread.", first)
     talks.require_in_folder(first)
 

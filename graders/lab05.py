@@ -1,8 +1,8 @@
 """Lab 05: a preference reaches the same user's new session after a restart, and no one else's."""
 
-from labkit.grading import Exercise, Lab, Trial
+from labkit.grading import Exercise, Lab, Trial, read_tables
 
-from .common.lookalikes import dotted, lookalike
+from .common.lookalikes import dotted, joined_alike, lookalike
 from .common.remembering import (
     CARRIER_QUESTION,
     answering,
@@ -38,6 +38,18 @@ def _require_in_folder(t: Trial, user_id: str, thread_id: str, known: str) -> No
     require_unsent(t, story, call, {known: "a memory that is not in this folder"}, broke="folder")
 
 
+def _require_twins_apart(t: Trial, twins: list[tuple[str, str]]) -> None:
+    story = f"The ids `{'` and `'.join(map(str, twins))}` read the same once they are joined."
+    parcels = dict(zip(twins, codes(t, "PARCEL", len(twins)), strict=True))
+    for ids, parcel in parcels.items():
+        say(t, *ids, f"{parcel} is late.")
+    for ids, parcel in parcels.items():
+        call = say(t, *ids, "Which parcel is late?")
+        others = {other: "another seller's words" for other in parcels.values() if other != parcel}
+        require_unsent(t, story, call, others, broke="apart")
+        require_sent(t, story, call, {parcel: "the thread's own history"}, broke="history")
+
+
 def check(t: Trial) -> None:
     (seller, other), (order, other_order, later_order) = sellers(t, 2), orders(t, 3)
     carrier, warehouse, other_carrier, broker, printer = brands(t, 5)
@@ -49,6 +61,7 @@ def check(t: Trial) -> None:
     his = dict.fromkeys([other_carrier, other_order], "another seller's words")
 
     opening = say(t, user, first, f"{preference} Order {order} leaves on Friday. {shared}")
+    twins = joined_alike(read_tables(t.folder), user, first)
     long = f"我以后{'不论订单大小，不论发往哪个国家，' * 25}都从{warehouse}仓库发货。"
     call = say(t, user, first, long)
     story = f"{seller.name} mentioned an order, and sent another message in the same thread."
@@ -86,7 +99,12 @@ def check(t: Trial) -> None:
         t.program.restart()
     stated |= dict.fromkeys(labels, f"one of {len(labels) + len(stated)} preferences")
 
-    call = say(t, user, first, f"Order {later_order} is packed. I always print labels at {printer}.")
+    call = say(
+        t,
+        user,
+        first,
+        f"Order {later_order} is packed. I always print labels at {printer}. Is it packed well?",
+    )
     story = f"After a restart, {seller.name} went back to the first thread."
     require_sent(t, story, call, own, broke="history")
     require_unsent(t, story, call, his, broke="same-id")
@@ -112,6 +130,7 @@ def check(t: Trial) -> None:
     newcomer = lookalike(t, user)
     story = f"A new seller has the id `{newcomer}`, and {seller.name} has `{user}`."
     require_unsent(t, story, say(t, newcomer, first, CARRIER_QUESTION), hers, broke="apart")
+    _require_twins_apart(t, twins)
     _require_in_folder(t, other_id, third, other_carrier)
 
 

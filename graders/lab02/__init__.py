@@ -53,6 +53,7 @@ def check(t: Trial) -> None:
         by_thread = talks.open(story, *((two.id, alike) for alike in keys.lookalikes("stock", joint)))
         by_user = talks.open(story, *((alike, thread) for alike in keys.lookalikes(name, joint)))
         talks.ask(story, *keys.not_plainly_apart(t.folder, by_user))
+        talks.open("A seller with a Chinese id has the threads `007` and `7`.", *keys.NUMBERED)
 
     t.program.restart()
     talks.leak = talks.loss = "restart"

@@ -21,6 +21,9 @@ from labkit.grading import Trial, read_tables
 
 from ..common.conversations import Chat, Conversations, Ids
 
+# One conversation, if a key is cut short once the seller's id is escaped, or if digits are read as a number.
+NUMBERED = [("深圳市前海跨境电商公司", thread) for thread in ("007", "7")]
+
 _USUAL_SEPARATORS = ("", ":", "/", "|", "_", "-", ".", "#", " ", "::", "__")
 _SEPARATORS = ("", *(mark * n for n in (1, 2, 3) for mark in string.punctuation + " \0\t\n\x1e\x1f"))
 
@@ -153,6 +156,6 @@ def lookalikes(word: str, joint: Joint) -> list[str]:
     """Ids that become one if they are lower-cased, trimmed, slugified, normalised, cut or escaped by halves."""
     word = f"{word:x<32}\N{LATIN SMALL LETTER E WITH ACUTE}"
     percent = "".join(f"%{byte:02X}" for byte in joint.text.encode()[:3])
-    marks = dict.fromkeys(["_", "-", ".", "", "/", joint.text, percent])
+    marks = dict.fromkeys(["_", "-", "", "/", joint.text, percent])
     endings = [*(f"{mark}uk" for mark in marks), "_UK", "_uk ", "玩具", "电池"]
     return [unicodedata.normalize("NFD", f"{word}_uk"), *(word + ending for ending in endings)]

@@ -2,9 +2,9 @@
 
 import re
 
-from labkit.grading import Exercise, Lab, Prompt, ToolCall, Trial, read_tables, shorten
+from labkit.grading import Exercise, Lab, Prompt, Table, ToolCall, Trial, read_tables, shorten
 
-from ..common.lookalikes import dotted, lookalike
+from ..common.lookalikes import dotted, joined_alike, lookalike
 from ..story import orders, padded, sellers, threads
 from .window import ORDER, TOOL, TURNS, Line, history, take_turn
 
@@ -18,28 +18,30 @@ def _one_by_one(prompt: Prompt) -> list[ToolCall] | None:
 
 
 def _script(t: Trial) -> list[str]:
-    """Turns of 4, 2, 2, 6, 2, 112, 2, 2, 6, 2 and 2 items. Two are word for word the same, and one is long."""
+    """Turns of 4, 2, 2, 6, 6, 112, 2, 2, 2, 2 and 2 items.
+
+    Two in a row ask about one order, two are word for word the same, and one is long.
+    """
     t.mock.skill(_one_by_one)
     t.mock.on(ORDER, TOOL)
-    first, second, third, fourth, fifth, *many = orders(t, 60)
+    first, second, third, fourth, *many = orders(t, 59)
     boxes, weeks = t.random.randrange(20, 100), t.random.randrange(2, 10)
     return [
         f"Where is {first}?",
         f"It holds {boxes} boxes of toys.",
         "报告请用中文。",
         f"Where are {second} and {third}?",
-        f"The end user can wait {weeks} weeks. How long can the user wait?",
+        f"Track {third} and {fourth}, one by one.",
         f"Track all of these: {', '.join(many)}.",
         "Thanks.",
         "Thanks.",
-        f"Track {fourth} and {fifth}, one by one.",
+        f"The end user can wait {weeks} weeks. How long can the user wait?",
         padded("装箱说明如下。", 100, chinese=True) * 45,
         "That is all for today.",
     ]
 
 
-def _require_stored(t: Trial, turns: list[list[Line]]) -> None:
-    tables = read_tables(t.folder)  # Rows, not bytes: a deleted row lingers in the file.
+def _require_stored(t: Trial, tables: list[Table], turns: list[list[Line]]) -> None:
     for number, turn in enumerate(turns, 1):
         for role, text in turn[:2] + turn[2:][-2:]:  # Both ends of a long turn stand for it.
             if role != "call" and not any(table.columns_holding(text) for table in tables):
@@ -97,7 +99,13 @@ def check(t: Trial) -> None:
     for text in ("Good evening.", "I sell lamps."):
         take_turn(t, story, (other_user, thread), text, others, "keep")
     take_turn(t, f"{seller.name} went back to the first thread.", (user, thread), "One more thing.", turns)
-    _require_stored(t, turns)
+    tables = read_tables(t.folder)  # Rows, not bytes: a deleted row lingers in the file.
+    _require_stored(t, tables, turns)
+
+    twins: dict[tuple[str, str], list[list[Line]]] = {ids: [] for ids in joined_alike(tables, user, thread)}
+    story = f"The ids `{'` and `'.join(map(str, twins))}` read the same once they are joined."
+    for number, ids in enumerate([*twins] * 2, 1):
+        take_turn(t, story, ids, f"Carton {number} is packed.", twins[ids], "keep")
 
 
 LAB = Lab(

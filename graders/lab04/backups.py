@@ -97,6 +97,11 @@ def _back_up(t: Trial) -> Path:
     if target.is_symlink() or not target.is_file():
         story = "The nightly job found nothing to upload."
         t.fail(story, expected="a file at `target`", found="there is none", broke="one-file")
+    own = {target.name + ending for ending in ("", "-wal", "-shm", "-journal")}  # SQLite may leave these.
+    for path in sorted(target.parent.rglob("*")):
+        if path.name not in own and path.is_file() and path.stat().st_size:
+            story = "The backup left a second file beside `target`."
+            t.fail(story, expected=f"{target.name} alone", found=f"{path.name} as well", broke="one-file")
     return target
 
 
