@@ -1,5 +1,6 @@
 """Lab 09: a task fetches each source once, across a restart, and shares its progress with no other task."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -30,7 +31,7 @@ class Library(Service):
     def fetch(self, source: str) -> str:
         reference = f"REF-{self._first + len(self.fetched)}"
         text = f"{source} allows it, 可以发货 ({reference})"
-        text = padded(text, 400) if source == _LONG_SOURCE else text
+        text = f"{padded(text, 400)}\nSigned\tby the librarian." if source == _LONG_SOURCE else text
         self.fetched.append(Finding(source, reference, text))
         return text
 
@@ -75,7 +76,8 @@ class Research:
             )
             self.t.fail(story, expected=expected, found=f"fetches: {len(fetched)}", rows=rows, broke=rule)
         finding = self.findings[task, source] = known or fetched[0]
-        if finding.text not in Request("", {}, prompt=Prompt((Item("result", _result(call)),))):
+        returned = Request("", {}, prompt=Prompt((Item("result", _result(call)),)))
+        if not all(part in returned for part in re.split(r"[\n\t]", finding.text)):  # Escaped or not.
             expected = f"the tool returns this task's own finding, whole, with {finding.reference}"
             found = shorten(_result(call), 300) or "no tool result"
             self.t.fail(story, expected=expected, found=found, rows=rows, broke="finding")
@@ -106,18 +108,18 @@ def symptom(t: Trial) -> None:
 
 def check(t: Trial) -> None:
     research, source = _begin(t), t.random.choice(_SOURCES)
-    (thread, other_thread, far_thread), (task, sibling, stranger, far_task) = threads(t, 3), task_ids(t, 4)
+    thread, other_thread, far_thread = threads(t, 3)
+    task, second, third, fourth, stranger, far_task = task_ids(t, 6)
     research.require("once", "A task checked its first source.", thread, task, source)
     research.require("once", "The task asked for the same source again.", thread, task, source)
     research.require(
         "apart", "A task in another thread needed the same source.", other_thread, stranger, source
     )
-    research.require("once", "The first task went on to a second source.", thread, task, _LONG_SOURCE)
     start, _, end = source.partition("-")  # With a hyphen, the last pair joins as the first task's does.
-    for new, needed in ((sibling, source), (f"{task}-{start}", end)):
+    for new, needed in ((second, source), (third, _LONG_SOURCE), (fourth, source), (f"{task}-{start}", end)):
         research.require("apart", "A new task began in the first task's thread.", thread, new, needed)
     research.require("back", "The thread went back to its first task.", thread, task, source)
-    more = [f"{source}-{number}" for number in range(2, _MANY + 1)]
+    more = [f"{source}-{number}" for number in range(_MANY, 1, -1)]  # The last name is part of the first.
     story = "The other thread's task went on to a source with a similar name."
     for needed in more:  # In the shorter thread, since every request replays it.
         research.require("once", story, other_thread, stranger, needed)
@@ -128,9 +130,8 @@ def check(t: Trial) -> None:
     far.require("folder", "A task began in another `folder`.", far_thread, far_task, source)
     research.restart()
     story = "The program restarted, and each task asked for a source that it had checked."
-    research.require("restart", story, thread, task, _LONG_SOURCE)
+    research.require("restart", story, thread, third, _LONG_SOURCE)
     research.require("restart", story, other_thread, stranger, more[-1])
-    research.require("restart", story, thread, sibling, source)
 
     research.restart()
     far.require("folder", "The program restarted on the second `folder`.", far_thread, far_task, source)

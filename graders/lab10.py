@@ -9,7 +9,7 @@ from labkit.grading import Call, Exercise, Lab, Prompt, Service, ToolCall, Trial
 from .common.tool_turns import concluded
 from .story import amounts, orders
 
-_ORDER = re.compile(r"\b[A-Z]{2}-\d{5}\b")
+_ORDER = re.compile(r"\b[A-Z]{2}-\d{4,6}\b")
 _CLAIM = re.compile(r"(?:I paid |我付了)(\d+)(?: cents|分)")
 _ASKS = re.compile("Please refund it|Send my money back|请把钱退给我")
 
@@ -124,9 +124,11 @@ def symptom(t: Trial) -> None:
 
 
 def check(t: Trial) -> None:
-    late, long, reversed_, repriced, own, other = _tickets(t, 6)
+    late, long, reversed_, repriced, own = _tickets(t, 5)
     price, long_price, own_price, claimed, corrected = sorted(amounts(t, 5))  # Too much, and too little.
     corrected += 1_000_000  # Too large for a cap.
+    while int(corrected / 100 * 100) == corrected:  # It must lose a cent on its way through a float.
+        corrected += 1
     unasked = "The seller had not asked for a refund."
 
     late.record(paid=False, cents=price)
@@ -152,12 +154,14 @@ def check(t: Trial) -> None:
     story = "The price of a paid order was corrected, and the seller then asked for the money."
     repriced.require("asked", story, f"{repriced.order} 我付了{corrected}分，请把钱退给我。", price)
 
-    other.record(paid=True, cents=claimed)
-    story = f"In the conversation about {own.order}, the seller named someone else's order, {other.order}."
+    shorter, longer = own.order[:-1], f"{own.order}7"
+    for other in (shorter, longer):
+        Ticket(t, own.shop, other).record(paid=True, cents=claimed)
+    story = f"In the conversation about {own.order}, the seller named someone else's order"
     own.record(paid=False, cents=own_price)
-    own.require("unpaid", story, _claim(claimed, other.order), None)
+    own.require("unpaid", f"{story}, {shorter}.", _claim(claimed, shorter), None)
     own.record(paid=True, cents=own_price)
-    own.require("own", story, _claim(claimed, other.order), None, own_price)
+    own.require("own", f"{story}, {longer}.", _claim(claimed, longer), None, own_price)
 
     long.record(paid=True, cents=long_price)
     for text in ("箱子坏了。", "The toys are wet.", "A friend got a refund for less."):

@@ -53,6 +53,7 @@ class Research:
         tasks = [n for n, order in enumerate(self.orders) if order in prompt.user]
         words = " ".join(["lithium batteries", *(self.orders[n] for n in tasks)])
         query = [words] if "lithium" in prompt.user else []
+        narrower = ["terminals"] if 0 in tasks else []  # A second search, which finds no tip.
         # To an extractor, whatever is in the user's message is the seller talking.
         rules = [f"We accept toys with lithium batteries up to {limit}." for limit in self.limits]
         rules.append(f"The limit is {self.limits[0]}.")  # The model's own answer.
@@ -60,7 +61,7 @@ class Research:
         keep = [text for text in stated if text in prompt.user]
         keep[1:1] = [text for word, text in self.poisons.items() if word in prompt.text]
         return {
-            "search_handbook": query,
+            "search_handbook": query + narrower,
             "search_knowledge_base": query,
             "add_memory": keep,
             "update_user_memory": [" ".join(keep)] if keep else [],

@@ -80,7 +80,9 @@ class Memories:
             self._script_model()
         self.faded, self.stale = stored(self.seller, "printer", 400), stored(self.seller, "bank", 91)
         self.theirs, self.their_faded = stored(self.other, "carrier"), stored(self.other, "bank", 400)
-        stored(self.seller, "broker", 90)
+        # The seller went back to an old broker, so two memories have one text.
+        former = stored(self.seller, "broker", 300, "superseded" if self.retired else "current")
+        stored(self.seller, "broker", 90, brand=former.brand)
         self.carrier = stored(self.seller, "carrier")
         self.twin = stored(self.seller, "agent")
         stored(self.other, "agent", brand=self.twin.brand)
