@@ -5,6 +5,7 @@ from typing import Any
 
 from labkit.grading import Call, Exercise, Lab, Request, Service, Trial, files_holding
 
+from .common.lookalikes import dotted, lookalike
 from .story import codes, orders, threads
 from .turns import accepted, answered
 
@@ -48,7 +49,7 @@ class _Quotes:
 
     def __init__(self, t: Trial) -> None:
         t.mock.on(r"quote order (?P<order>[A-Z]{2}-\d+)", "quote_shipping")
-        self.t, self.thread = t, f"shop.{threads(t, 1)[0]}"
+        self.t, self.thread = t, f"{dotted(threads(t, 1)[0])}+"
         self.carrier = Carrier(t.random.randrange(100, 900))
         self.markets = t.random.sample(_MARKETS, 3)
         self._unused, self.keys = codes(t, "sk-carrier", 10), list[str]()
@@ -128,15 +129,24 @@ class _Quotes:
 def _require_served_together(chat: _Quotes) -> None:
     (first, second, _), since = chat.markets, len(chat.carrier.asked)
     markets = dict(zip(orders(chat.t, 2), (first, second), strict=True))
-    twins = dict(zip(markets, (chat.thread.upper(), f" {chat.thread}"), strict=True))
-    turns = [chat.arguments(twins[order], _asking(order), market) for order, market in markets.items()]
+    # Stripped, this id is the second thread's. With its punctuation replaced, it is the first's.
+    spaced = chat.thread[:-1] + "\N{NO-BREAK SPACE}"
+    twins = dict(zip(markets, (lookalike(chat.t, chat.thread), spaced), strict=True))
+    turns = [
+        chat.arguments(twins[order], _asking(order) + " Use {api_key}.", market)
+        for order, market in markets.items()
+    ]
     call = chat.t.program.run(_reply_to_all, turns)
     story = f"Two threads were served at the same time, one from {first} and one from {second}."
     chat.require_no_key(story, call.requests)
     for order, market in markets.items():
         chat.require_market(story, [request for request in call.main if _asking(order) in request], market)
     for request in call.main:
-        chat.require_history(f"The threads {list(twins.values())} are not {chat.thread!r}.", "", request)
+        chat.require_history(
+            f"The threads {list(twins.values())} are new, and are not {list(filter(None, chat.said))}.",
+            "",
+            request,
+        )
     expected = [
         (order, market, key) for (order, market), key in zip(markets.items(), chat.keys[-2:], strict=True)
     ]
@@ -165,7 +175,7 @@ def check(t: Trial) -> None:
     chat.require(f"After a restart the seller switched to {third}.", thread, third, "They also sing.")
     chat.require(f"The seller typed: {_TYPED!r}", thread, first, _TYPED)
     story = f"The seller went on to ask for a quote from the {third} shop."
-    chat.require(story, thread, third, "One more.", order)
+    chat.require(story, thread, third, "One more, for the box marked $$.", order)
     _require_served_together(chat)
 
 

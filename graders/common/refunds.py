@@ -9,7 +9,7 @@ from labkit.grading import Call, Program, Prompt, Service, Trial
 
 Point = Literal["before the bank paid", "after the bank paid", "as the receipt reached the model"]
 Late = Literal["after the model had answered"]
-Moment = Point | Late | Literal["as the message reached the model"]
+Moment = Point | Late | Literal["as the message reached the model", "as the lock was released"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,31 @@ class _Queue(Service):
 
     def waiting(self) -> None:
         self.over.set()
+
+
+class _Door(Service):
+    def __init__(self, action: Callable[[], None]) -> None:
+        self._action = action
+
+    def unlocked(self) -> None:
+        self._action()
+
+
+def _report_unlocks(answer: Any, door: Any) -> None:
+    """Make the supplied `locked` say when it has let go, so that a waiting worker can be let in just then."""
+    import inspect
+    from contextlib import contextmanager
+
+    @contextmanager
+    def reporting(*args: Any, **kwargs: Any) -> Any:
+        with locked(*args, **kwargs) as value:
+            yield value
+        door.unlocked()
+
+    locked: Any = getattr(answer, "locked", None)
+    body = inspect.unwrap(locked)
+    if inspect.isgeneratorfunction(body) and "BEGIN EXCLUSIVE" in body.__code__.co_consts:
+        answer.locked = reporting
 
 
 def _report_waits(answer: Any, queue: Any) -> None:
@@ -78,6 +103,7 @@ class Ledger:
         self._lock = threading.Lock()
         self._planned: dict[Moment, Callable[[], None]] = {}
         self._queue = _Queue()
+        self._door = _Door(lambda: self.reach("as the lock was released"))
         t.mock.skill(self._watch_model)
 
     def reach(self, point: Moment) -> None:
@@ -122,12 +148,17 @@ class Ledger:
         second: Callable[[], Call],
         moment: Moment = "after the bank paid",
     ) -> list[Call]:
-        """Hold `first` at `moment` until `second`, a step of `rival`, has ended or waits its turn."""
-        held, ended = threading.Event(), self._queue.over
+        """Hold `first` at `moment` until `second`, a step of `rival`, has ended or waits its turn.
+
+        If it waits, hold `first` again as it unlocks: what it stores after that is stored too late.
+        """
+        held, finished, ended = threading.Event(), threading.Event(), self._queue.over
         ended.clear()
         rival.run(_report_waits, self._queue)
+        self._t.program.run(_report_unlocks, self._door)
 
         def hold() -> None:
+            self._planned["as the lock was released"] = lambda: rival.wait_while_busy(finished)
             held.set()
             rival.wait_while_busy(ended)
 
@@ -145,5 +176,6 @@ class Ledger:
                 return second()
             finally:
                 ended.set()
+                finished.set()
 
         return self._t.together(lead, follow)

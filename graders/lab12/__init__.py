@@ -1,7 +1,6 @@
 """Lab 12: an approved refund is paid exactly once, through crashes, double clicks and changes of mind."""
 
 from collections.abc import Callable
-from typing import get_args
 
 from labkit.grading import Call, Exercise, Lab, Program, Trial
 
@@ -37,17 +36,20 @@ def _first_refunds(claims: Claims, cents: int) -> bool:
     claims.require_no_fault("repeat", story, again)
     answers_repeats = claims.quotes_receipt(again)
     story = "A second task's refund was approved, for the same order and the same amount."
-    _crash(claims, "before the bank paid", story, twin, twin_version, cents)
+    _crash(claims, story, twin, twin_version, cents, "before the bank paid")
     return answers_repeats
 
 
-def _crash(claims: Claims, point: Point, story: str, task: str, version: object, cents: int) -> None:
-    call = claims.ledger.crash(point, lambda: claims.approve(task, version))
-    if call.killed:
+def _crash(claims: Claims, story: str, task: str, version: object, cents: int, *points: Point) -> None:
+    """One approval dies at each point in turn, unless a try ends without coming to it."""
+    for point in points:
+        call = claims.ledger.crash(point, lambda: claims.approve(task, version))
+        if not call.killed:
+            break
         story += f" The process died {point}, and the approval was sent again."
+    else:
         call = claims.approve(task, version)
-    swallowed = claims.ledger.paid == claims.due and "RCPT-" in str(call.value)
-    claims.require_payment("new" if swallowed else "crash", story, task, cents, call)
+    claims.require_payment("crash", story, task, cents, call)
     claims.require_answer("crash", story, call)
 
 
@@ -64,6 +66,14 @@ def _late_crash(claims: Claims, task: str, cents: int, *, answers_repeats: bool)
         claims.require_answer("finished", story, call)
 
 
+def _require_refused(claims: Claims, story: str, task: str, version: object) -> None:
+    call = claims.approve(task, version)
+    claims.require_nothing_paid("replaced", story, call)
+    if not call.raised("ValueError"):
+        found = call.error or f"{call.value!r:.200}"
+        claims.t.fail(story, expected="a ValueError", found=found, broke="replaced")
+
+
 def _stale(claims: Claims, task: str, old_cents: int, cents: int) -> None:
     first, second, new = (claims.propose(task, one).value for one in (old_cents, cents, cents))
     for old, change in (
@@ -71,12 +81,10 @@ def _stale(claims: Claims, task: str, old_cents: int, cents: int) -> None:
         (second, f"asked for {cents} cents twice, in the same words"),
     ):
         story = f"The seller {change}. An approval then arrived for the old version."
-        call = claims.approve(task, old)
-        claims.require_nothing_paid("replaced", story, call)
-        if not call.raised("ValueError"):
-            found = call.error or f"{call.value!r:.200}"
-            claims.t.fail(story, expected="a ValueError", found=found, broke="replaced")
+        _require_refused(claims, story, task, old)
     claims.require_paid("new", "The new version was then approved.", task, cents, claims.approve(task, new))
+    story = "The new version had been paid when an approval arrived for the one that it replaced."
+    _require_refused(claims, story, task, second)
 
 
 def _while_paying(claims: Claims, rival: Program, task: str, cents: int, next_cents: int) -> None:
@@ -144,8 +152,8 @@ def check(t: Trial) -> None:
     task, other = claims.task, claims.other
     answers_repeats = _first_refunds(claims, cents[0])
     story = "Another box broke, and a new refund of the same amount was approved in the first task."
-    for point in get_args(Point)[1:]:
-        _crash(claims, point, story, task, claims.propose(task, cents[0]).value, cents[0])
+    version = claims.propose(task, cents[0]).value
+    _crash(claims, story, task, version, cents[0], "after the bank paid", "as the receipt reached the model")
     _late_crash(claims, task, cents[0], answers_repeats=answers_repeats)
     _stale(claims, task, cents[1], cents[2])
     rival = t.new_program()

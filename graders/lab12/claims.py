@@ -88,8 +88,9 @@ class Claims:
         self._require_ledger(rule, story, call, len(self.due))
 
     def require_payment(self, rule: str, story: str, task: str, cents: int, call: Call) -> None:
+        taken_for_a_repeat = self.ledger.paid == self.due and "RCPT-" in str(call.value)
         self.due.append((self.orders[task], cents))
-        self._require_ledger(rule, story, call, len(self.due) - 1)
+        self._require_ledger("new" if taken_for_a_repeat else rule, story, call, len(self.due) - 1)
 
     def quotes_receipt(self, call: Call) -> bool:
         return any(one.receipt in str(call.value) for one in self.ledger.payments[-1:])

@@ -70,8 +70,8 @@ def _as_turns(messages: list[str]) -> int:
 
 
 def _two_threads(t: Trial) -> tuple[_Budgeted, _Budgeted]:
-    """One in English and one in Chinese. A search by prefix, or a cut at the dot, takes their ids for one."""
-    thread = f"shop.{threads(t, 1)[0]}"
+    """One in English and one in Chinese. A search by prefix, a cut at the dot or a slug takes them for one."""
+    thread = f"shop.{threads(t, 1)[0]}+"
     return _Budgeted(t, thread), _Budgeted(t, thread[:-1], chinese=True)
 
 

@@ -170,6 +170,9 @@ def check_core(t: Trial) -> None:
     for chinese in (False, True):
         what = f"a long conversation in {'Chinese' if chinese else 'English'}"
         parts = draw_parts(t, 14, 7, chinese=chinese)
+        if chinese:
+            for part in _of("passage", parts):
+                part["score"] = round(part["score"] - 1, 2)  # Even the best is below 0.
         least = _size(list(essential(parts).values()))
         _require_packed(t, "room for the essentials alone", parts, least + 100, 100)
         _require_packed(t, what, parts, t.random.randrange(650, 750), t.random.randrange(130, 180))

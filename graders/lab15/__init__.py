@@ -9,6 +9,7 @@ from labkit.grading import Exercise, Lab, Request, Trial, shorten
 from .thread import LONG_TURNS, LongRefund
 
 LIMIT = 700
+_ASIDES_BEFORE = (3, 8)
 _POINTER = re.compile(r"\[turns? (\d{1,9})(?: ?[-\u2013] ?(\d{1,9}))?\]", re.I)
 
 
@@ -36,7 +37,7 @@ def _faults(chat: LongRefund, request: Request) -> Iterator[tuple[str, str]]:
     if unreal := sorted(pointed - set(range(1, now + 1))):
         yield "real", f"a pointer names turn {unreal[0]}, which does not exist"
     for number, one in enumerate(turns[:-1], 1):
-        whole = one.text in request and (one.reply in request or one.returned in request)
+        whole = one.text.strip() in request and (one.reply in request or one.returned in request)
         if not whole and number not in pointed:
             yield "pointer", f"turn {number} is not sent in full, and no pointer covers it"
 
@@ -60,12 +61,15 @@ def symptom(t: Trial) -> None:
     )
 
 
-def _require_aside_apart(t: Trial, chat: LongRefund) -> None:
-    request, story = chat.next_aside().last, "Meanwhile a message arrived in another thread."
+def _require_aside_apart(t: Trial, chat: LongRefund, index: int) -> None:
+    request = chat.aside(index).last
+    story = (
+        f"Meanwhile a message arrived in `{chat.other_threads[index]}`, another thread than `{chat.thread}`."
+    )
     if held := [text for text in (chat.order, *chat.boxes, *chat.statuses[:3]) if text in request]:
         found = f"the request holds {held[0]}, from the first thread"
         t.fail(story, found=found, request=request, mark=held, broke="apart")
-    if unreal := [number for number in _pointed_at(request) if number > len(chat.turns[chat.other_thread])]:
+    if unreal := [number for number in _pointed_at(request) if number > 1]:
         found = f"a pointer names turn {min(unreal)}, which does not exist in this thread"
         t.fail(story, found=found, request=request, broke="real")
 
@@ -88,8 +92,8 @@ def check(t: Trial) -> None:
     for number in range(1, len(chat.texts) + 1):
         if number == 6:
             t.program.restart()
-        if number in (3, 8):
-            _require_aside_apart(t, chat)
+        if number in _ASIDES_BEFORE:
+            _require_aside_apart(t, chat, _ASIDES_BEFORE.index(number))
         call = chat.next_turn()
         story = f'Turn {number} of a conversation about a refund. Its status is now "{chat.status}".'
         for request in call.main:
