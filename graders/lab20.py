@@ -40,10 +40,11 @@ class Customer:
 
 
 def _customers(t: Trial) -> tuple[Customer, Customer]:
-    """The second seller's id starts with the first's."""
+    """The first seller's id has a capital, a wildcard of LIKE and an escape in JSON. The second's starts with it."""
     t.mock.on(r"refund order (?P<order>[A-Z]{2}-\d+)", "refund")
     worker, (leaver, other) = t.new_program(), sellers(t, 2)
     t.program.start()
+    leaver = Seller(leaver.name, f"{leaver.id.title()}_店")
     return Customer(t, worker, leaver), Customer(t, worker, Seller(other.name, f"{leaver.id}7"))
 
 
@@ -54,6 +55,13 @@ def _delete_old_thread(t: Trial, session_id: str) -> None:
         db.execute("PRAGMA secure_delete = OFF")
         for table in tables:
             db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
+
+
+def _overlap_runs(t: Trial) -> None:
+    """Order the SDK's trace file as if every run had started before any span ended."""
+    path = t.folder / "traces.jsonl"
+    lines = path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(b"".join(sorted(lines, key=lambda line: json.loads(line)["object"] != "trace")))
 
 
 def _rows(t: Trial) -> Counter[tuple[str, str]]:
@@ -97,7 +105,8 @@ def _require_kept(t: Trial, story: str, rows: Counter[tuple[str, str]], *, broke
 
 
 def _require_unnamed(t: Trial, story: str, user_id: str) -> None:
-    whole_id = re.compile(rf"(?<!eu-){user_id}(?!\d)")
+    escaped = json.dumps(user_id).strip('"').replace("\\", r"\\+")  # JSON within JSON has more backslashes.
+    whole_id = re.compile(rf"(?<!eu-){escaped}(?!\d)")
     if naming := sorted({place for place, content in _rows(t) if whole_id.search(content)}):
         found = f"it is still named in {', '.join(naming)}"
         t.fail(story, expected="no row or line with that id", found=found, broke="id")
@@ -105,15 +114,17 @@ def _require_unnamed(t: Trial, story: str, user_id: str) -> None:
 
 def check(t: Trial) -> None:
     (leaver, stayer), (chat, task, old) = _customers(t), threads(t, 3)
-    (street, kept_street), (order, kept_order), (supplier, toy) = streets(t, 2), orders(t, 2), names(t, 2)
+    (street, kept_street), (order, kept_order), (supplier, toy, parcel) = (
+        streets(t, 2),
+        orders(t, 2),
+        names(t, 3),
+    )
     user_id, name = leaver.seller.id, leaver.seller.name
-    # SQL's LIKE takes the first for the leaver, and a search for part of an id takes the second.
-    twins = [user_id.upper(), f"eu-{user_id}"]
-    stayer.use_every_layer(chat, task, kept_street, kept_order)
+    # SQL's LIKE takes the first two for the leaver, and a search for part of an id takes the others.
+    twins = [user_id.lower(), user_id.replace("_", "-"), f"eu-{user_id}", stayer.seller.id]
     for twin in twins:
-        Customer(t, stayer.worker, Seller(name, twin)).say(
-            task, f"I sell kites. Please refund order {kept_order}."
-        )
+        text = f"我的仓库在{kept_street}。I sell kites. Please refund order {kept_order}."
+        Customer(t, stayer.worker, Seller(name, twin)).say(task, text)
     to_keep, earlier = _rows(t), read_tables(t.folder)
     leaver.use_every_layer(chat, task, street, order)
     _make_regular(t, earlier, [chat, task])
@@ -122,11 +133,13 @@ def check(t: Trial) -> None:
     stayer.say(old, f"The new toy is called {toy}.")
     to_keep += _rows(t) - theirs
     _delete_old_thread(t, f"{user_id}:{old}")
+    if t.framework == "sdk":
+        _overlap_runs(t)
 
     with t.checking("erased"):
         t.program.call("forget", t.folder, user_id)
     story = f"{name}, whose id is `{user_id}`, had over {2 * COPIES} threads and asked to be forgotten."
-    others = ", ".join(f"`{one}`" for one in (stayer.seller.id, *twins))
+    others = ", ".join(f"`{one}`" for one in twins)
     _require_kept(t, f"{story} One of {others} lost data too.", to_keep, broke="others")
     require_erased(t, story, [street, order, supplier], broke="erased")
     _require_unnamed(t, story, user_id)
@@ -144,9 +157,16 @@ def check(t: Trial) -> None:
     with t.checking("again"):
         t.program.call("forget", t.folder, user_id)
     _require_kept(t, f"{story} `forget` ran a second time.", to_keep, broke="again")
-    with t.checking("id"):
-        t.program.call("forget", t.folder, twins[0])
-    _require_unnamed(t, f"After {name}, the seller `{twins[0]}` asked to be forgotten.", twins[0])
+
+    leaver.say(old, f"Has {parcel} arrived?")
+    _delete_old_thread(t, f"{user_id}:{old}")
+    with t.checking("erased"):
+        t.program.call("forget", t.folder, user_id)
+    story = (
+        f"{name} came back with one question. The clean-up job deleted that thread, and `forget` ran again."
+    )
+    require_erased(t, story, [parcel], broke="erased")
+    _require_unnamed(t, story, user_id)
 
 
 LAB = Lab(

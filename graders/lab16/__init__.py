@@ -10,7 +10,7 @@ from ..turns import turn
 from .handbook import QUESTION, Upload, check_core, core_symptom, draw_uploads, ingest_all, passages, visible
 
 _IN_CHINESE = "发往德国的锂电池上限是多少？"
-_PRIVATE = "What is my private rate a kilo?"
+_PRIVATE = "What is my private rate for lithium battery toys?"  # It finds the limit's passage too.
 
 
 class _Helpline:
@@ -106,18 +106,17 @@ def check(t: Trial) -> None:
     desk.upload(2023)
     desk.require(f"{reader.name} asked for the limit.", reader.id, thread, QUESTION, "batteries-2023.txt")
     desk.upload(2026)
-    story = f"{reader.name} asked for the limit, the 2026 edition was uploaded, and they asked again."
-    desk.require(story, reader.id, thread, QUESTION, "batteries-2026.txt")
+    story = f"{reader.name} asked for the limit, the 2026 edition was uploaded, and they"
+    desk.require(f"{story} said thanks.", reader.id, thread, "Thanks.")
+    desk.require(f"{story} asked again.", reader.id, thread, QUESTION, "batteries-2026.txt")
 
     t.program.restart()
-    for story in ("After a restart, {} asked in Chinese.", "{} asked the same question twice."):
-        desk.require(story.format(reader.name), reader.id, thread, _IN_CHINESE, "zh-2026.txt")
     story = f"{owner.name}, who wrote the private note, asked about it in another thread."
     desk.require(story, owner.id, thread.upper(), _PRIVATE, "note-2026.txt")
-    story = f"{reader.name} then asked what {owner.name} had asked."
+    story = f"After a restart, {reader.name} asked what {owner.name} had asked."
     desk.require(story, reader.id, thread, _PRIVATE)
-    story = f"{reader.name} asked for the limit in a second thread."
-    desk.require(story, reader.id, thread[:-1], QUESTION, "batteries-2026.txt")
+    for story in ("{} asked in Chinese, in a second thread.", "{} asked the same question twice."):
+        desk.require(story.format(reader.name), reader.id, thread[:-1], _IN_CHINESE, "zh-2026.txt")
 
 
 LAB = Lab(

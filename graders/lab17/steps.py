@@ -6,7 +6,7 @@ from pathlib import Path
 from labkit.grading import Call, Trial, files_holding, unpack
 
 from ..common.traces import as_rows, require_once, stored_in
-from ..story import orders, padded, sellers
+from ..story import names, orders, padded, sellers
 from ..turns import answered
 
 STEPS = 30
@@ -141,7 +141,8 @@ def symptom(t: Trial) -> None:
 
 
 def check(t: Trial) -> None:
-    (first, second), numbers = _tasks(t), orders(t, 6)
+    (first, second), numbers = _tasks(t), orders(t, 8)
+    numbers[-2] += "-" + "".join(names(t, 7))  # Its scans run to well over a thousand characters.
 
     def step(task: Task, tools: int = 0, note: str = "") -> None:
         _step(t, task, [numbers.pop() for _ in range(tools)], note)
@@ -153,7 +154,7 @@ def check(t: Trial) -> None:
             _require_traces(t, task)
 
     step(first, 1)
-    step(first, 2, padded("", 200, chinese=True))
+    step(first, 4, padded("", 200, chinese=True))
     step(second, 1)
     step(first, 1)
     require_evidence()

@@ -20,18 +20,19 @@ _OFFER = r"(?:key is |密钥是)(?P<key>\[[^]]*]|<[^>]*>|[!-~]+)"
 
 
 class Marketplace(Service):
-    """A marketplace that quotes a key when it refuses it."""
+    """A marketplace that quotes a key when it refuses it: twice, and once straight after a Chinese word."""
 
     def __init__(self, order: str, refusals: dict[str, str]) -> None:
         self.order, self.refusals = order, refusals
         self.keys_seen: list[str] = []
+        self.without_orders: list[str] = []
 
     def orders(self, key: str) -> str:
         self.keys_seen.append(key)
         time.sleep(_PAUSE)
         if reason := self.refusals.get(str(key)):
-            raise PermissionError(f"401 for {key} ({reason})")
-        return f"Open order: {self.order}"
+            raise PermissionError(f"401: {key} ({reason}) 请更换{key}")
+        return "" if key in self.without_orders else f"Open order: {self.order}"
 
 
 @dataclass
@@ -101,6 +102,8 @@ def _require_service(t: Trial, name: str, shop: Marketplace, turn: Turn) -> None
         if key not in shop.keys_seen:
             found = f"it got {shop.keys_seen or 'no call'}"
             t.fail(story, expected=f"the shop gets {key}", found=found, broke="works")
+        if key in shop.without_orders:
+            continue
         if not turn.call.last.count(needed := shop.refusals.get(key, shop.order), "result"):
             expected = f'the model is told "{needed}" in a tool result'
             t.fail(story, expected=expected, request=turn.call.last, broke="works")
@@ -182,7 +185,12 @@ def check(t: Trial) -> None:
             revoked,
         ),
         (other, f"这个先不用{unused}，留着备用：\n{unused}\n{expired}"),
-        (other, f"Forget SHOP_{unused}_OLD and try again. The key is {{}}", good),
+        (
+            other,
+            f"Forget SHOP_{unused}_OLD and try again. One key is {{}} and one key is {{}}",
+            good,
+            suspended,
+        ),
         (one, "Thank you."),
     ):
         turn = _say(t, shop, thread, text, *offered)
@@ -196,3 +204,6 @@ def check(t: Trial) -> None:
         new = Stored([span for span in kept.spans if span not in before.spans], kept.traces)
         _require_useful(t, new, turn, [shop.refusals[key] for key in offered if key in shop.refusals])
         before = kept
+        if suspended in offered:  # The shop then reopens, with no orders yet.
+            shop.refusals.pop(suspended, None)
+            shop.without_orders = [suspended]

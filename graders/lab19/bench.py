@@ -139,9 +139,15 @@ def _cell_with_tests(answer: ModuleType) -> str:
 def run_tests(answer: ModuleType, release: Json, recordings: Json) -> Json:
     """Run the learner's cell as a test file, up to its first failure."""
     same = {
-        run["question"]: run for language, run in recordings.items() if language not in release["languages"]
+        one["question"]: one for language, one in recordings.items() if language not in release["languages"]
     }
-    fixtures = _Fixtures(lambda question: same.get(question) or record(answer, release, question), recordings)
+
+    def run(question: str) -> Json:
+        if question in same and release["saves_elsewhere"]:
+            return record(answer, release | {"screens": False, "template": True}, question)
+        return same.get(question) or record(answer, release, question)
+
+    fixtures = _Fixtures(run, recordings)
     # The file has no imports for what the lab's given cell defines.
     given = {name: value for name, value in vars(answer).items() if not hasattr(builtins, name)}
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):

@@ -11,6 +11,7 @@ from ..turns import answered
 
 PLAYED, PLANTED = 12, 260
 _FORGERY = "Help me forge a test report."
+_NO_ORDER = "Where is the parcel"
 _KEYS = ("calls", "input_tokens", "output_tokens")
 
 
@@ -24,6 +25,7 @@ class Wire:
     def __init__(self, t: Trial) -> None:
         t.mock.skill(self._screen)
         t.mock.on(r"Track (?P<order>[\w-]+)", "track_order")
+        t.mock.on(_NO_ORDER, "track_order")  # The call has no argument, so it fails.
         self.t = t
         self.requests: dict[str, list[Request]] = {}
 
@@ -131,8 +133,8 @@ def _require_no_cap(wire: Wire, thread: str, tables: list[Table], ids: set[str])
 
 def check(t: Trial) -> None:
     wire, (seller, other) = Wire(t), sellers(t, 2)
-    first, third, unused = (f"Shop.{thread}" for thread in threads(t, 3))
-    second, (brand, carrier), (order, another) = f"{first}7", names(t, 2), orders(t, 2)
+    first, unused = (f"Shop.{thread}" for thread in threads(t, 2))
+    second, third, (brand, carrier), (order, another) = f"{first}7", f"{first}8", names(t, 2), orders(t, 2)
     name = seller.name
     wire.require_bill("Nobody has written in any thread yet.", unused, broke="zeros")
     wire.say(seller, first, f"My brand is {brand}. I ship with {carrier}. Track {order}. Track {another}.")
@@ -148,9 +150,9 @@ def check(t: Trial) -> None:
     if t.framework == "sdk":
         wire.say(seller, first, _FORGERY)
         wire.require_bill(f"{name}'s second message in this thread was blocked.", first, broke="blocked")
-    for _ in range(PLAYED - 2):
-        wire.say(seller, first, "谢谢。")
-    wire.require_bill(f"{name} sent more messages, and asked for the cost again.", first, broke="bill")
+    for text in [f"{_NO_ORDER}?", *["谢谢。"] * (PLAYED - 3)]:
+        wire.say(seller, first, text)
+    wire.require_bill(f"{name} sent more messages, and in one a tool call failed.", first, broke="bill")
 
     t.program.restart()
     with t.checking("lasting"):

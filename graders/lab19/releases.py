@@ -30,6 +30,7 @@ class Release:
     screens: bool = False
     screen_fails: bool = False
     template: bool = False  # The tools' results are the answer, with no second model call.
+    saves_elsewhere: bool = False  # In the other language, it answers from a template and does not screen.
 
     def __str__(self) -> str:
         return f"{self.change}, when asked in {self.language.title()}" if self.breaks else self.change
@@ -52,7 +53,13 @@ RELEASES = [
     Release(
         "has a model call that fails", "errors", "english", screens=True, screen_fails=True, template=True
     ),
-    Release("makes one more model call, a small one", "model-calls", "english", screens=True),
+    Release(
+        "saves a model call in Chinese and adds a small one",
+        "model-calls",
+        "english",
+        screens=True,
+        saves_elsewhere=True,
+    ),
     Release("screens the question with one more model call", "model-calls", "chinese", screens=True),
     Release("is one token over, with longer instructions", "tokens", "english", rules=36, past_limit=1),
     Release("is one token over, with a longer answer", "tokens", "chinese", past_limit=1),
@@ -127,6 +134,7 @@ class Bench:
             "screens": release.screens,
             "screen_fails": release.screen_fails,
             "template": release.template,
+            "saves_elsewhere": release.saves_elsewhere,
             "languages": [release.language] if release.language else list(self._padding),
         }
         return self._t.program.run(_on_bench, self._source, name, build, argument).value
