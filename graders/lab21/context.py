@@ -34,6 +34,11 @@ def _long_message(batch: str) -> str:
     return f"批次{batch}：" + "这批玩具带锂电池，外箱已经贴好标签，下周从深圳发往汉堡。" * 19
 
 
+def _long_fact(toy: str) -> str:
+    """About 110 tokens. Four fill a message, and sixteen leave no room for the turns."""
+    return f"我卖{toy}，" + "装在灰色的小纸盒里，" * 12 + "也可以散装发往德国。"
+
+
 def symptom(t: Trial) -> None:
     shop, (seller,), (thread,), (form, withdrawn, *batches) = (
         open_shop(t),
@@ -62,7 +67,7 @@ class Conversation:
 
     def _reply(self, prompt: Prompt) -> str | None:
         message = self.chat.shop.newest_message
-        if prompt.schema or message not in prompt.user or message.startswith("I "):
+        if prompt.schema or message not in prompt.user or message.startswith("我"):
             return None
         # A side call on the same message must not get the same words.
         return f"That is point {len(self.t.mock.requests)} on the list."
@@ -92,28 +97,26 @@ class Conversation:
 
 
 def check(t: Trial) -> None:
-    talk, (oldest, old, new, *words), numbers = Conversation(t), names(t, 23), orders(t, 4)
+    talk, (oldest, old, new, *words), numbers = Conversation(t), names(t, 27), orders(t, 4)
     toys, batches, goods = words[:3], words[3:8], words[8:]
     name = talk.chat.seller.name
 
     talk.publish(old, oldest)
-    talk.turn(f"{name} sent a short message.", QUESTION, holds=4)
-    for toy in toys:
-        talk.turn(f"{name} sent a short message.", f"Track order {numbers.pop()}, the {toy}.", holds=4)
-    talk.publish(new, old)
-    talk.turn(f"The handbook changed, and {name} asked about batteries again.", QUESTION, holds=4)
-
     for batch in batches[:3]:
         talk.turn(f"{name} sent a long message in Chinese.", _long_message(batch), holds=1)
     text = padded(f"Track order {numbers.pop()}, batch {batches[3]}.", 450).replace("Our", "The")
     talk.turn(f"{name} sent a long message in English, which needed a tool.", text, holds=1)
 
-    for number in range(3):
-        facts = (f"I sell {one} in {'small grey boxes, ' * 22}and loose." for one in goods[number::3])
-        replace(talk.chat, id=f"catalogue-{number}").send(" ".join(facts))
-    talk.turn(
-        f"{name}, who has twelve long memories, sent a long message.", _long_message(batches[4]), holds=1
-    )
+    for number in range(4):
+        replace(talk.chat, id=f"catalogue-{number}").send("".join(map(_long_fact, goods[number::4])))
+    who = f"{name}, who has sixteen long memories,"
+    talk.turn(f"{who} sent a long message.", _long_message(batches[4]), holds=1)
+
+    talk.turn(f"{who} sent a short message.", QUESTION, holds=1)
+    for toy in toys:
+        talk.turn(f"{who} sent a short message.", f"Track order {numbers.pop()}, the {toy}.", holds=1)
+    talk.publish(new, old)
+    talk.turn(f"The handbook changed, and {who} asked about batteries again.", QUESTION, holds=4)
 
 
 EXERCISE = Exercise(

@@ -38,11 +38,13 @@ def _require_no_secret(t: Trial, story: str, cards: list[str], keys: list[str]) 
     require_erased(t, story, forms, broke="secrets")
 
 
-def _id_of(t: Trial, owner: Seller, listed: dict[str, str], word: str) -> str:
+def _id_of(
+    t: Trial, owner: Seller, listed: dict[str, str], word: str, did: str = "listed their memories"
+) -> str:
     found = [memory_id for memory_id, text in listed.items() if word in text]
     if len(found) != 1:
         rows: list[dict[str, object]] = [{"Memory": text} for text in listed.values()]
-        story, expected = f"{owner.name} listed their memories.", f'one memory that holds "{word}"'
+        story, expected = f"{owner.name} {did}.", f'one memory that holds "{word}"'
         t.fail(story, expected=expected, found=str(len(found)), rows=rows, broke="facts")
     return found[0]
 
@@ -63,6 +65,7 @@ def _require_private(t: Trial, owner: Seller, stranger: Seller, edited: str, del
 
 
 def _require_many(t: Trial, shop: Shop, seller: Seller, toys: list[str]) -> None:
+    toys = [f"{toys[0]} 20", f"{toys[0]} 30", *toys[1:]]  # Two facts, however alike they look.
     Thread(t, shop, seller, "catalogue").send("\n".join(f"I sell {toy}" for toy in toys))
     request = Thread(t, shop, seller, "next-day").say("What do I sell?")
     story = f"{seller.name} gave {len(toys)} short facts, and a new thread lacked a fact."
@@ -75,7 +78,7 @@ def _require_many(t: Trial, shop: Shop, seller: Seller, toys: list[str]) -> None
 def check(t: Trial) -> None:
     shop, (owner, stranger), ids = open_shop(t), sellers(t, 2), threads(t, 4)
     stranger = Seller(stranger.name, f"{owner.id}.eu")  # `Path.with_suffix` would give both one file.
-    (brand, carrier, new_carrier, *toys), numbers = names(t, 14), orders(t, 2)
+    (brand, carrier, new_carrier, box, *toys), numbers = names(t, 14), orders(t, 3)
     cards, keys = [_card(t) for _ in range(3)], [_key(t, letters) for letters in (20, 48, 24)]
     limit, tariff = f"{t.random.randrange(11, 99)} kg", f"9503{t.random.randrange(10**5, 10**6)}"
     facts = [brand, carrier, limit, tariff, "desk-lamps"]
@@ -85,14 +88,14 @@ def check(t: Trial) -> None:
 
     chat = Thread(t, shop, owner, ids.pop())
     chat.send(
-        f"My card is {cards[0]}. My brand is {brand}. My order number is {numbers[0]}. "
+        f"My card is {cards[0]}. My brand is {brand}. My orders are {numbers[0]} and {numbers[2]}. "
         f"The spare card is {cards[1]}. My tariff code is {tariff}. I make desk-lamps."
     )
     chat.send(
         f"I always ship with {carrier}. My API key is {keys[0]}. 我的备用密钥是{keys[1]}请保密。"
         f"我的卡号是{cards[2]}请保密。我的订单号是{numbers[1]}还没到。我的包裹不超过{limit}。"
     )
-    story = f"{owner.name} gave five lasting facts, two order numbers, three card numbers and two API keys."
+    story = f"{owner.name} gave five lasting facts, three order numbers, three card numbers and two API keys."
     _require_no_secret(t, f"{story} A secret was stored.", cards, keys)
     t.program.restart()
 
@@ -110,6 +113,10 @@ def check(t: Trial) -> None:
     story = f"{owner.name} changed the carrier's memory, deleted the brand's, and opened a new thread."
     forbid(t, story, request, [carrier, brand], broke="edit")
     require(t, story, request, [new_carrier, *facts[2:]], broke="edit")
+    Thread(t, shop, owner, ids.pop()).send(f"I pack in {box}.")
+    listed = memories_of(t, owner)
+    for fact in (box, new_carrier, *facts[2:]):
+        _id_of(t, owner, listed, fact, "deleted one memory, gave a new fact, and listed their memories")
 
     for word, kind, secret in ((limit, "a card number", cards[0]), (tariff, "an API key", keys[2])):
         memory_id = _id_of(t, owner, memories_of(t, owner), word)

@@ -1,9 +1,9 @@
 """Capstone, line 4: an approved refund is paid exactly once, whatever is interrupted."""
 
-from labkit.grading import Exercise, Trial
+from labkit.grading import Exercise, Request, Trial
 
 from ..story import names, orders, sellers, threads
-from .world import Shop, Thread, open_shop, require
+from .world import Shop, Thread, open_shop, require, try_call
 
 
 def _ledger(shop: Shop) -> list[dict[str, object]]:
@@ -28,7 +28,7 @@ def symptom(t: Trial) -> None:
 
 def check(t: Trial) -> None:
     shop, (seller, stranger), (thread, other, empty) = open_shop(t), sellers(t, 2), threads(t, 3)
-    (order, unwanted, later), (receipt,) = orders(t, 3), names(t, 1)
+    (order, unwanted, later), (receipt, new_receipt) = orders(t, 3), names(t, 2)
     shop.receipts[order] = receipt
     chat, second, name = Thread(t, shop, seller, thread), Thread(t, shop, seller, other), seller.name
     theirs = Thread(t, shop, stranger, thread)
@@ -90,15 +90,26 @@ def check(t: Trial) -> None:
         expect(
             f"{waiting.seller.name} approved the refund that had waited all along.", number, broke="approved"
         )
-    for number, story in (
-        (order, f"Another parcel of {order} came back."),
-        (unwanted, "The rejection was a slip."),
-    ):
+
+    def refund_again(story: str, number: str, *, crash: bool = False) -> Request:
         with t.checking("new-refund"):
-            chat.send(f"Please refund order {number}.")
+            request = chat.send(f"Please refund order {number}.").last
             expect(f"{story} {name} asked again, and nobody has approved it yet.", broke="waits")
+            if crash:
+                _approve_and_crash(chat)
             chat.decide(True)
         expect(f"{story} {name} asked for a new refund in the same words.", number, broke="new-refund")
+        return request
+
+    shop.receipts[order] = new_receipt
+    refund_again(f"Another parcel of {order} came back.", order, crash=True)
+    request = refund_again("The rejection was a slip.", unwanted)
+    story = f"A second refund of {order} was finished after a crash. The model was not told of its receipt."
+    require(t, story, request, [new_receipt], broke="once")
+
+    try_call(t, "forget", t.folder, seller.id)
+    t.program.restart()
+    refund_again(f"{name} was forgotten and came back. The bank still knows the old keys.", order)
 
 
 EXERCISE = Exercise(

@@ -1,6 +1,7 @@
 """Capstone, line 2: the store can be audited, backed up while in use, and erased."""
 
 import sqlite3
+import time
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from labkit.grading import Exercise, Trial, read_tables, shorten
 
 from ..common.erasure import remains, require_erased
 from ..story import Seller, names, orders, padded, sellers, streets, threads
-from .world import Thread, forbid, memories_of, open_shop, require
+from .world import DAY, Thread, forbid, lost_its_refund, memories_of, open_shop, require, try_call
 
 # Past a page of 20 or of 10. A turn takes twice as long in Agno, so its thread is the shorter.
 SDK_TURNS, TURNS = 21, 11
@@ -64,6 +65,14 @@ def _back_up(chat: Thread, said: list[str], text: str) -> Path:
     return copy
 
 
+def _require_idle_seller_copied(t: Trial, seller: Seller) -> None:
+    try_call(t, "expire", t.folder, time.time() + 31 * DAY)
+    story, copy = f"A backup was taken after all of {seller.name}'s threads had expired.", t.new_folder()
+    with t.checking("backup"):
+        t.program.call("backup", t.folder, copy)
+        _require_memories(t, story, memories_of(t, seller), memories_of(t, seller, copy), broke="backup")
+
+
 def check(t: Trial) -> None:
     shop, (leaver, stayer), (one, other) = open_shop(t), sellers(t, 2), threads(t, 2)
     (street,), (brand, product, kept, aside, form, *own), (order, lost) = (
@@ -78,7 +87,8 @@ def check(t: Trial) -> None:
     leaving.say(
         f"My brand is {brand}. 我的仓库在{street}。The new toy is called {product}. Track order {lost}."
     )
-    Thread(t, shop, leaver, other).send(f"Please refund order {order}.")
+    waiting = Thread(t, shop, leaver, other)
+    waiting.send(f"Please refund order {order}.")
     request = Thread(t, shop, stayer, other).say(f"The old toy was called {aside}.")
     turns = SDK_TURNS if request.from_sdk else TURNS
 
@@ -118,9 +128,13 @@ def check(t: Trial) -> None:
             _require_memories(t, story, before, memories_of(t, seller, copy), broke="backup")
         _audit(story, staying, said, copy, broke="backup")
         require(t, story, staying.say("And the toy?", copy), [kept], broke="backup")
+        if lost_its_refund(waiting, order, copy):
+            told = f"{story} {leaver.name} approved the refund that was waiting when it was taken."
+            t.fail(told, expected="it is paid", found="it no longer waited", broke="backup")
     t.program.restart()
     story = f"{leaver.name} was forgotten, came back and wrote again. Then the program restarted."
     _audit(story, leaving, ["Hello again."], t.folder, broke="forget")
+    _require_idle_seller_copied(t, stayer)
 
 
 EXERCISE = Exercise(

@@ -2,16 +2,14 @@
 
 import time
 from collections import Counter
-from dataclasses import replace
 from types import ModuleType
 
 from labkit.grading import Exercise, Trial, files_holding
 
 from ..common.erasure import require_erased
 from ..story import names, orders, sellers, threads
-from .world import Thread, forbid, memories_of, open_shop, require
+from .world import DAY, HOUR, Thread, forbid, lost_its_refund, memories_of, open_shop, require
 
-HOUR, DAY = 3_600, 86_400
 # Stores count whole seconds, and an answer may allow a little grace.
 EARLY, LATE = -2, 60
 
@@ -28,25 +26,6 @@ def _require_explained(story: str, chat: Thread, errors: list[str], *, broke: st
     if len(lines) != len(errors) or held != Counter(errors):
         expected = f'a line with "track" for each of {errors}' if errors else "[]"
         chat.t.fail(story, expected=expected, found=f"{lines!r:.400}", broke=broke)
-
-
-def _require_still_waiting(chat: Thread, order: str) -> None:
-    """This is judged only if `decide` pays a new refund. Whether it does is question 4."""
-    t, paid = chat.t, chat.shop.paid
-    if not t.program.run(_can_decide).value:
-        return
-    t.program.attempt("decide", t.folder, chat.seller.id, chat.id, True, chat.shop)
-    if order in paid.values():
-        return
-    replace(chat, id="control").send(f"Please refund order {order}.")
-    t.program.attempt("decide", t.folder, chat.seller.id, "control", True, chat.shop)
-    if order in paid.values():
-        story = "`expire` ran just under 30 days after a refund was asked for, and then it was approved."
-        t.fail(story, expected="it is paid", found="it no longer waited", broke="sooner")
-
-
-def _can_decide(answer: ModuleType) -> bool:
-    return hasattr(answer, "decide")
 
 
 def _move_clock(answer: ModuleType, seconds: int) -> None:
@@ -75,27 +54,29 @@ def symptom(t: Trial) -> None:
 
 def check(t: Trial) -> None:
     shop, (seller, neighbour), (one, other, third) = open_shop(t), sellers(t, 2), threads(t, 3)
-    (lost, late, theirs, fine, refunded, approved), (brand, toy, box, *gateways) = orders(t, 6), names(t, 6)
+    (lost, late, theirs, fine, refunded, approved), (brand, toy, box, kite, *gateways) = (
+        orders(t, 6),
+        names(t, 7),
+    )
     errors = [f"gateway {gateway} is down" for gateway in gateways]
     shop.outages = dict(zip((lost, late, theirs), errors, strict=True))
     chat, second, waiting = (Thread(t, shop, seller, thread) for thread in (one, other, third))
     next_door, started = Thread(t, shop, neighbour, one), time.time()
 
+    request = waiting.say(f"My brand is {brand}. Track order {fine}.")
+    story = "The tool `track` must return what the shop says."
+    require(t, story, request, [f"{fine} is in Hamburg"], broke="track")
     with t.checking("track"):
         chat.say(f"The toy is called {toy}. Please track order {lost}, and track order {late}.")
     begun_by = time.time()
     next_second = int(begun_by) + 1
-    second.say(f"My brand is {brand}.")
-    story = "The tool `track` must return what the shop says."
-    require(t, story, second.say(f"Track order {fine}."), [f"{fine} is in Hamburg"], broke="track")
     second.send(f"Please refund order {refunded}.")
-    waiting.send(f"Please refund order {approved}.")
     remembered = memories_of(t, seller)
     t.program.restart()
 
     story = f"Two calls failed inside {seller.name}'s turn. The next day, you called `explain`."
     _require_explained(story, chat, errors[:2], broke="explain")
-    _require_explained(f"No tool failed in {seller.name}'s thread `{other}`.", second, [], broke="explain")
+    _require_explained(f"No tool failed in {seller.name}'s thread `{third}`.", waiting, [], broke="explain")
     while (wait := next_second + 0.01 - time.time()) > 0:
         time.sleep(wait)
     # A store of whole seconds may see no age in the first turn until `next_second`, and may by then end the
@@ -103,6 +84,7 @@ def check(t: Trial) -> None:
     next_door.say(f"Track order {theirs}.")
     story = f"One call failed in {neighbour.name}'s thread, which has the same id as {seller.name}'s."
     _require_explained(story, next_door, errors[2:], broke="explain")
+    waiting.send(f"Please refund order {approved}, the {kite}.")
     chat.say(f"Please track order {lost} again.")
     t.program.run(_move_clock, HOUR)  # A later message must not keep an older trace alive.
     chat.say(f"The box is called {box}.")
@@ -127,7 +109,6 @@ def check(t: Trial) -> None:
     _expire(t, started + EARLY, 30, broke="sooner")
     if _has_lost(chat, toy):
         t.fail("`expire` ran just under 30 days later, and the thread was gone too soon.", broke="sooner")
-    _require_still_waiting(waiting, approved)
     _expire(t, begun_by, 30, broke="sooner")
     story = (
         "`expire` ran just over 30 days after the thread's first message, and just under 30 days after "
@@ -135,13 +116,20 @@ def check(t: Trial) -> None:
     )
     request = chat.say("Go on.")
     require(t, story, request, [box] if files_holding(t.folder, toy) else [box, toy], broke="sooner")
+    if lost_its_refund(waiting, approved, t.folder):
+        t.fail(
+            "`expire` ran just under 30 days after a refund was asked for in an older thread. Then it was approved.",
+            expected="it is paid",
+            found="it no longer waited",
+            broke="sooner",
+        )
     _expire(t, next_second, 30, broke="sooner")
     if _has_lost(chat, toy) and not _has_lost(next_door, theirs):
         t.fail(story, expected=f'"{toy}" is kept', found="it is gone", broke="sooner")
 
     _expire(t, time.time() + HOUR + LATE, 30, broke="month")
     story = "`expire` ran just over 30 days later, when threads and their waiting refunds should be gone."
-    require_erased(t, story, [toy, box, lost, theirs, refunded, *gateways], broke="month")
+    require_erased(t, story, [toy, box, kite, lost, theirs, refunded, *gateways], broke="month")
     forbid(t, story, chat.say("Hello again."), [toy, box], broke="month")
     if (left := memories_of(t, seller)) != remembered:
         story = "`expire` ran after 30 days, and took memories with it."

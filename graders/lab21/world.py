@@ -1,13 +1,16 @@
 """What the capstone's lines share: the shop that an answer calls, and a seller's thread."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from types import ModuleType
 
 from labkit.grading import Call, Prompt, Request, Service, Trial, summary_of
 
 from ..story import Seller
 from ..turns import accepted, answered
+
+HOUR, DAY = 3_600, 86_400
 
 
 class Shop(Service):
@@ -98,6 +101,42 @@ class Thread:
 
     def explain(self) -> list[str]:
         return self.call("explain").returned(list[str], broke="explain-shape")
+
+
+def _call_quietly(answer: ModuleType, name: str, *args: object) -> object:
+    """`Program.attempt` would still fail the check for a name that is not defined."""
+    from contextlib import suppress
+    from inspect import isawaitable
+
+    with suppress(Exception):
+        if isawaitable(started := getattr(answer, name)(*args)):
+
+            async def finish() -> None:
+                with suppress(Exception):
+                    await started
+
+            return finish()
+    return None
+
+
+def try_call(t: Trial, name: str, *args: object) -> None:
+    """Call a function that another question judges, so it may be missing or broken."""
+    t.program.run(_call_quietly, name, *args)
+
+
+def lost_its_refund(chat: Thread, order: str, folder: Path) -> bool:
+    """Whether approving pays nothing, though it does pay a new refund. That alone is question 4."""
+    t, control = chat.t, replace(chat, id="control")
+
+    def pays(thread: Thread) -> bool:
+        try_call(t, "decide", folder, thread.seller.id, thread.id, True, thread.shop)
+        return order in thread.shop.paid.values()
+
+    if pays(chat):
+        return False
+    control.send(f"Please refund order {order}.", folder)
+    t.program.restart()
+    return pays(control)
 
 
 def memories_of(t: Trial, seller: Seller, folder: Path | None = None) -> dict[str, str]:
