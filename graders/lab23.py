@@ -186,6 +186,15 @@ def check(t: Trial) -> None:
     t.program.restart()
     board.say(story, thread, "Send a courier for that last one.", _TO_COURIER, _book(third))
 
+    story = "The seller had an earlier order looked up again, and a different one booked."
+    text = f"Look at {second} again, and send a courier for {first}."
+    board.say(story, thread, text, *to_desk, _look_up(second), _TO_COURIER, _book(first), speaker="courier")
+    story += " Then the desk and the courier each had a question."
+    requests = board.say(
+        story, thread, "Is it paid? And when do they come?", *to_desk, _TO_COURIER, speaker="courier"
+    )
+    board.require_desk_recalls(story, requests, second)
+
     story = "In a third thread, a seller asked for a courier before any order was looked up."
     with t.checking("reply"):
         requests = board.say(story, empty, "Do you have couriers?", _TO_COURIER)

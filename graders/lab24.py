@@ -131,24 +131,25 @@ def symptom(t: Trial) -> None:
     t.scene(story, request=request, mark=regretted.memories + regretted.items)
 
 
-def _old_memories(t: Trial, packing: _Packing, thread: str) -> None:
-    """Yesterday the seller sent the very message that is now taken back, and much else."""
+def _old_memories(t: Trial, packing: _Packing, thread: str, story: str) -> str:
+    """Yesterday the seller sent the very message that is now taken back, and much else. Returns the new story."""
     old = [packing.words.pop() for _ in range(60)]
     facts, yesterday = [f"I sell {word}." for word in old], int(time.time()) - 86_400
     t.program.run(_plant, t.folder, packing.seller.id, facts[0], facts, yesterday)
     packing.remembered = old
-    story = "The seller repeated a fact that was remembered yesterday, and took the repeat back."
     packing.send(story, _Turn(thread, facts[0], [], []))
+    story = "The seller repeated a fact that was remembered yesterday, and took the repeat back."
     other_id = f"{packing.seller.id}1"
     t.program.run(_plant, t.folder, other_id, facts[0], facts[:1], int(time.time()))
     packing.undo(thread)
     if t.program.run(_memories, t.folder, other_id).value != facts[:1]:
         story += " Another seller had just sent the same words."
         t.fail(story, found=f'that seller\'s memory "{facts[0]}" is lost', broke="kept")
+    return story
 
 
 def check(t: Trial) -> None:
-    packing, (thread, other), (order,) = _Packing(t), threads(t, 2), orders(t, 1)
+    packing, (thread, other, third), (order,) = _Packing(t), threads(t, 3), orders(t, 1)
     send, draft, sdk = packing.send, packing.draft, t.framework == "sdk"
 
     story = "A seller sent two messages, took the second back, and wrote again."
@@ -158,9 +159,12 @@ def check(t: Trial) -> None:
     send(story, first)
     send(story, second)
     send(story, draft(other, 1))
+    if not sdk:
+        story += " Before the undo, another thread had repeated one of its facts."
+        send(story, _Turn(third, f"I ship with {second.memories[0]}.", [], []))
     packing.undo(thread)
     if not sdk:
-        _old_memories(t, packing, thread)
+        story = _old_memories(t, packing, thread, story)
     send(story, draft(thread))
 
     story = "The seller pressed Undo three times in a thread of two turns, with a restart, and wrote again."
@@ -189,7 +193,11 @@ def check(t: Trial) -> None:
         packing.refuse(story, other)
         t.program.restart()
         packing.undo(other, "refused")
-        send(story, draft(other), kept="refused")
+        send(story, last := draft(other), kept="refused")
+        story = "The seller sent the same message twice, pressed Undo once, and wrote again."
+        send(story, _Turn(other, last.text, [], []))
+        packing.undo(other)
+        send(story, draft(other))
 
 
 LAB = Lab(

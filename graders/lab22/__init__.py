@@ -54,11 +54,13 @@ def _check_orders(t: Trial, shelf: Shelf, me: str, other: str, crowd: Memory) ->
     first, second, third, busy, moved, spare, *late = orders(t, 9)
     refunded = Memory(me, "refund", f"订单{first}已经退款。", "orders", 0.1)
     routine = Memory(me, "refund ", f"Invoices go to {names(t, 1)[0]}.", "orders", 0.2)
+    awaited = Memory(crowd.owner, "awaited", f"We are waiting for {busy}.", "orders", 0.98)
     shelf.save(
+        awaited,
         refunded,
         routine,
         Memory(me, "joined", f"Order {second} was packed with {first}.", "orders", 0.95),
-        Memory(me, "crushed", f"The box of {spare} crushed that of {third}.", "stock", 0.05),
+        Memory(me, "crushed", f"The box of {spare} crushed that of {third}.", "orders", -0.4),
         Memory(me, "longer", f"Order {first}4 was cancelled.", "orders", 0.15),
         *(Memory(me, one, f"Order {one} is late.", "orders", 0.9 - n / 20) for n, one in enumerate(late)),
         *(
@@ -67,13 +69,14 @@ def _check_orders(t: Trial, shelf: Shelf, me: str, other: str, crowd: Memory) ->
         ),
         Memory(other, "refund", f"My order {first} is on hold.", "orders", 0.99),
     )
-    shelf.restart_with_many(crowd, routine)
+    shelf.restart_with_many({crowd: 105, awaited: 105, routine: 505})
     story = f"The program restarted, and the store grew by many memories that are like `{crowd.owner}`'s."
     shelf.ask(story, me, _CARRIER, "carrier")
 
     story, question = "A seller has many memories, and several are about orders.", f"Is order {first} late?"
     shelf.ask(story, me, question, "orders")
     shelf.ask(story, me, f"订单{second}和{third}怎么样了？", "orders")
+    shelf.ask(story, me, f"Did {first} leave with {second}?", "orders")
     shelf.ask(story, me, f"What happened to {busy}?", "orders")
 
     shelf.save(replace(refunded, text=f"订单{moved}已经退款。"))
@@ -83,6 +86,9 @@ def _check_orders(t: Trial, shelf: Shelf, me: str, other: str, crowd: Memory) ->
     shelf.ask(
         f"{story} Another seller has a memory with the same id.", other, question, "orders", testing="edit"
     )
+    shelf.save(replace(refunded, text="退款已经到账。"))
+    story = "A seller took the order number out of a memory."
+    shelf.ask(story, me, f"Where is {moved}?", "weather", testing="edit")
 
 
 def check(t: Trial) -> None:

@@ -11,7 +11,6 @@ from ..turns import turn
 
 PLACES, FLOOR = 3, 0.3
 _TOPICS = ("carrier", "stock", "orders", "reports", "weather")
-_CROWD = 105
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ def _orders(text: str) -> set[str]:
     return set(re.findall(r"[A-Z]{2}-\d+", text))
 
 
-def _multiply(answer: object, folder: Path, texts: list[str], count: int) -> None:
+def _multiply(answer: object, folder: Path, counts: dict[str, int]) -> None:
     """Runs in a new process of the answer, before that has opened its store."""
     import uuid
     from contextlib import closing
@@ -41,7 +40,7 @@ def _multiply(answer: object, folder: Path, texts: list[str], count: int) -> Non
             for name, collection in vars(client)["_client"].collections.items():
                 collection.storage.storage.execute("PRAGMA synchronous = OFF")  # It commits each point.
                 for found in client.scroll(name, limit=1000, with_vectors=True)[0]:
-                    if any(text in str(found.payload) for text in texts):
+                    if count := sum(n for text, n in counts.items() if text in str(found.payload)):
                         point = models.PointStruct(**found.model_dump(include={"id", "vector", "payload"}))
                         for _ in range(count):  # `upsert` would inspect and index each copy first.
                             collection.storage.persist(point.model_copy(update={"id": str(uuid.uuid4())}))
@@ -74,10 +73,10 @@ class Shelf:
             self._current[memory.owner, memory.id] = memory
             self._saved.append(memory)
 
-    def restart_with_many(self, *memories: Memory) -> None:
+    def restart_with_many(self, copies: dict[Memory, int]) -> None:
         """Copies of these, which no request may hold, outnumber what a search is likely to fetch."""
         self._t.program.restart()
-        self._t.program.run(_multiply, self._t.folder, [one.text for one in memories], _CROWD)
+        self._t.program.run(_multiply, self._t.folder, {one.text: count for one, count in copies.items()})
 
     def send(self, user_id: str, text: str, topic: str) -> Call:
         self._place(text, topic, 1)
@@ -87,7 +86,7 @@ class Shelf:
         """The memories that bear on the message or were sent, nearest first."""
         rows = [
             {
-                "Similarity": f"{one.similarity * (one.topic == topic):.2f}",
+                "Similarity": f"{one.similarity * (one.topic == topic):z.2f}",
                 "Seller": one.owner,
                 "Memory": one.text if one in self._current.values() else f"{one.text} (replaced)",
                 "Sent": "yes" if one.text in request else "",
@@ -98,7 +97,7 @@ class Shelf:
         return sorted(rows, key=lambda row: row["Similarity"], reverse=True)
 
     def ask(self, story: str, user_id: str, text: str, topic: str, *, testing: str = "") -> None:
-        """`testing` names the rule to blame for a missing memory, where a like question went well before."""
+        """`testing` names the rule to blame for a wrong choice, where a like question went well before."""
         t, before = self._t, len(self._t.mock.embeddings)
         call = self.send(user_id, text, topic)
         own = [one for one in self._current.values() if one.owner == user_id]
@@ -117,7 +116,11 @@ class Shelf:
                 "A memory of that order is missing",
                 [one for one in named if one not in sent],
             ),
-            ("floor", "An unrelated memory was sent", [one for one in sent if one not in [*named, *near]]),
+            (
+                testing or "floor",
+                "An unrelated memory was sent",
+                [one for one in sent if one not in [*named, *near]],
+            ),
             (testing or "nearest", "A near memory is missing", [one for one in due if one not in sent]),
             ("few", "There are more than three memories", [one for one in sent if one not in due]),
             ("once", "`reply` embedded a memory again", embedded),

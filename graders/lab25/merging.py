@@ -127,6 +127,12 @@ def check(t: Trial) -> None:
     for proposed, rule, merges in _cases(*texts):
         _require(t, proposed, rule, notes, merges)
 
+    box, pallet = note("Box of 12", *threads(t, 1)), note("30 a pallet")
+    merge = _Merge([1, 2], "Box of 12, and 30 a pallet", True)
+    _require(
+        t, "a sound merge of two notes, and left out a copy of one", "merged", [box, pallet, box], [merge]
+    )
+
     goods = names(t, 400)
     many = [note(f"Sells {one}.", thread) for one, thread in zip(goods, threads(t, 400), strict=True)]
     merges = [_Merge([n + 1, n + 301], f"Sells {goods[n]} and {goods[n + 300]}.", True) for n in range(100)]

@@ -13,6 +13,8 @@ from .desk import NOTES, Desk, Pair, append, read, results, write
 from .notes import Note, difference, joined, note, parse, without
 
 _RETRIES_MET = 5
+# What a flattened path, or a draft of the notes, is likely to be called.
+_LOOKALIKES = ("suppliers_notes.md", "notes.tmp", "notes.new", "notes.md.tmp")
 
 
 class _Office:
@@ -23,7 +25,7 @@ class _Office:
         self.prefix = sellers(t, 1)[0].id
         self.owner = f"{self.prefix}7"
         self.twin = self.owner.capitalize()
-        self.words, self.sources = names(t, 200), threads(t, 200)
+        self.words, self.sources = names(t, 220), threads(t, 220)
 
     def note(self, pattern: str = "Sells {}.") -> Note:
         return note(pattern.format(self.words.pop()), self.sources.pop())
@@ -99,11 +101,12 @@ def _quiet(office: _Office) -> dict[str, list[Note]]:
     early, late = office.pair(), office.pair()
     notes = [note("# Notes"), *early, late[0], *office.lossy_pair(), *(office.note() for _ in range(120))]
     others = {"suppliers/notes.md": office.pair(), "物流/notes.md": office.pair()}
+    others |= {path: [office.note()] for path in _LOOKALIKES}
     writes = [write(path, held) for path, held in {NOTES: notes, **others}.items()]
     desk.turn(owner, writes, program=office.rival)
     notes.append(late[1])
     call = desk.turn(owner, [append(NOTES, notes[-1:])], [read(path) for path in (NOTES, *others)])
-    story = "One turn wrote three files. In another thread and process, a turn added a line and read them."
+    story = "One turn wrote several files. In another thread and process, a turn added a line and read them."
     for held, content in zip((notes, *others.values()), results(call)[1:], strict=False):
         office.require(story, "files", held, content)
 
@@ -118,9 +121,10 @@ def _quiet(office: _Office) -> dict[str, list[Note]]:
 def _contested(office: _Office) -> list[Note]:
     """Returns the notes that the owner should be left with."""
     desk, owner = office.desk, office.owner
-    starts = [[*office.pair(), office.note(), *office.pair()] for _ in range(4)]
-    added, corrected, deleted, last = starts
+    starts = [[*office.pair(), office.note(), *office.pair()] for _ in range(5)]
+    added, corrected, cited, deleted, last = starts
     fixed = [note(office.note("Ships with {}.").text, *corrected[0].sources), *corrected[1:]]
+    recited = [*cited[:2], note(cited[2].text, office.sources.pop()), *cited[3:]]
 
     def additions() -> Iterator[ToolCall]:
         for _ in range(_RETRIES_MET):
@@ -130,6 +134,7 @@ def _contested(office: _Office) -> list[Note]:
     rounds = [
         ("added a note", additions(), added),
         ("corrected a note", iter([write(NOTES, fixed)]), fixed),
+        ("changed a note's source", iter([write(NOTES, recited)]), recited),
         ("deleted a note", iter([write(NOTES, deleted[1:])]), deleted[1:]),
     ]
     desk.turn(owner, [write(NOTES, added)])

@@ -109,6 +109,8 @@ def check(t: Trial) -> None:
     waiting = f"{quiet}1"
     desk = _last_week(t, quiet, waiting)
     small = desk.moved_to(copy_of(t, t.folder))
+    if t.framework == "sdk":
+        small.lengthen(quiet, 51)
     _in_service(t, desk, quiet, waiting, unpaid)
     _fresh_install(t, new)
 

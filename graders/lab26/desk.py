@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -87,8 +88,10 @@ class Desk:
             self.threads[order].refunded += euros * 100
 
     def lengthen(self, order: str, turns: int) -> None:
-        for _ in range(turns):
+        """The last of the new turns repeats the one before it."""
+        for _ in range(turns - 1):
             self._draft(order)
+        self.threads[order].turns.append(list(self.threads[order].turns[-1]))
         said = [one for added in self.threads[order].turns[-turns:] for one in added]
         items = [json.dumps({"role": role, "content": text}) for role, text in said]
         last_week.extend_sdk_session(self.folder, order, items, deleted=said[0][1])
@@ -122,14 +125,18 @@ class Desk:
     def _require_turns(self, story: str, order: str, request: Request) -> None:
         earlier = self.threads[order].turns[:-1]
         wanted = [one for said in (earlier[-3:] if self.t.framework == "agno" else earlier) for one in said]
-        items, previous = request.items, -1
+        items, previous, due, met = request.items, -1, Counter(wanted), Counter[Said]()
         for role, text in wanted:
             places = [n for n, item in enumerate(items) if item.role == role and text in item.text]
-            if len(places) != 1 or places[0] < previous:
-                fault = {0: "is lost", 1: "is out of order"}.get(len(places), f"is sent {len(places)} times")
+            extra = len(places) - due[role, text]
+            if extra or places[met[role, text]] < previous:
+                fault = f"is sent {len(places)} times" if extra else "is out of order"
+                if extra < 0:
+                    fault = "was said twice, and one is lost" if places else "is lost"
                 found = f'"{text}" {fault}'
                 self.t.fail(story, found=found, request=request, mark=[text], broke=self.rule or "kept")
-            previous = places[0]
+            previous = places[met[role, text]]
+            met[role, text] += 1
         for other in self.threads.keys() - {order}:
             for said in self.threads[other].turns[:1]:
                 if said[0][1] in request:
