@@ -21,7 +21,8 @@ COURSE = "import os, tempfile, labkit.cli; tempfile.tempdir = os.path.abspath('t
 def wine():
     """Its settings. Its services are started here, since they would hold a command's pipes open."""
     env = {"WINEPREFIX": os.environ["COURSE_WINE"], "WINEDEBUG": "-all", "LANG": "C.UTF-8"}
-    env |= {"PYTHONPATH": f"Z:{ROOT}", "WINEDLLOVERRIDES": "mscoree,mshtml="}
+    # NumPy needs functions that Wine's C runtime lacks, so take the one that came with Python.
+    env |= {"PYTHONPATH": f"Z:{ROOT}", "WINEDLLOVERRIDES": "mscoree,mshtml=;ucrtbase=n,b"}
     for command in (["/usr/lib/wine/wineserver", "--persistent=60"], [WINE, "wineboot"]):
         subprocess.run(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     return env
