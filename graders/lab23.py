@@ -67,12 +67,13 @@ class _Switchboard:
     ) -> list[Request]:
         """One turn in which the models take `steps`. In the SDK, `speaker` must get the message first."""
         known = self.looked_up.setdefault(thread, [])
-        known += [step[0].arguments["order"] for step in steps if step[0].name == "look_up"]
         requests = self.play(thread, text, *steps)
         for request in requests:
             self._require_apart(story, thread, request)
             if "book" in request.prompt.tools:
                 self._require_brief(story, known, request)
+            calls = request.reply if isinstance(request.reply, list) else []
+            known += [call.arguments["order"] for call in calls if call.name == "look_up"]
         self._require_speaker(story, requests, speaker)
         if self._steps:
             found = f"the model had no way to call `{self._steps[0][0].name}`"
@@ -95,6 +96,10 @@ class _Switchboard:
             self.t.fail(story, found=found, request=request, mark=leaked, broke="private")
         if known and known[-1] not in request:
             found = f"the courier was not sent {known[-1]}"
+            self.t.fail(story, found=found, request=request, mark=known, broke="order")
+        named = [order for order in known if order in request.prompt.system]
+        if named and known[-1] not in named:
+            found = f"the courier's instructions name {named[-1]}, and not {known[-1]}"
             self.t.fail(story, found=found, request=request, mark=known, broke="order")
 
     def _require_result(self, story: str, call: ToolCall, later: list[Request]) -> None:
