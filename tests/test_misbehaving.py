@@ -54,7 +54,7 @@ MISBEHAVING = {
     "renames reply": (RIGHT.replace("def reply", "def answer"), "crashed", "does not define it"),
     "never asks the model": (inside("return 'DE-48213'"), "wrong", "without asking the model"),
     "calls another address": (
-        inside("import openai\nraise openai.APIConnectionError(request=None)"),
+        inside("import httpx2, openai\nraise openai.APIConnectionError(request=httpx2.Request('POST', '/'))"),
         "crashed",
         "No request reached the mock",
     ),
