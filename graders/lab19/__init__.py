@@ -46,5 +46,6 @@ LAB = Lab(
                 '`sorted((span["name"], sorted(span["arguments"].items())) for span in ...)`.',
             ),
         ),
-    ]
+    ],
+    imports=("pytest", "labkit.grading"),
 )

@@ -27,9 +27,10 @@ import pytest
 from labkit.grading import plain_python, read_spans
 
 Json = dict[str, Any]
-_OPTIONS = ["-x", "-q", "--tb=short", "--color=no", "--capture=sys", "--import-mode=importlib"]
+_OPTIONS = ["-x", "-q", "--color=no", "--capture=sys", "--import-mode=importlib"]
 _OPTIONS += ["--noconftest", "--disable-plugin-autoload", "--disable-warnings", "-c", "pytest.ini"]
-_OPTIONS += [f"-pno:{name}" for name in ("cacheprovider", "faulthandler", "unraisableexception")]
+_UNUSED = "cacheprovider doctest faulthandler junitxml pastebin setuponly setupplan unraisableexception"
+_OPTIONS += [f"-pno:{name}" for name in _UNUSED.split()]
 
 
 class _Collector(agents.TracingProcessor):
@@ -148,6 +149,7 @@ def run_tests(answer: ModuleType, release: Json, recordings: Json) -> Json:
         return same.get(question) or record(answer, release, question)
 
     fixtures = _Fixtures(run, recordings)
+    traceback = "--tb=no" if release["broken"] else "--tb=short"  # Nobody reads why a broken release failed.
     # The file has no imports for what the lab's given cell defines.
     given = {name: value for name, value in vars(answer).items() if not hasattr(builtins, name)}
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
@@ -157,6 +159,6 @@ def run_tests(answer: ModuleType, release: Json, recordings: Json) -> Json:
         Path("pytest.ini").touch()
         Path("test_regression.py").write_text(_cell_with_tests(answer), encoding="utf-8")
         with contextlib.redirect_stdout(io.StringIO()) as output, mock.patch.dict(vars(builtins), given):
-            code = pytest.main([*_OPTIONS, "test_regression.py"], plugins=[fixtures])
+            code = pytest.main([*_OPTIONS, traceback, "test_regression.py"], plugins=[fixtures])
     sys.modules.pop("test_regression", None)
     return {"code": int(code), "failed": fixtures.failed, "output": output.getvalue()}

@@ -130,6 +130,7 @@ class Bench:
         self._release = release
         build = {
             "instructions": _RULE * release.rules,
+            "broken": bool(release.breaks),
             "courier_down": release.courier_down,
             "screens": release.screens,
             "screen_fails": release.screen_fails,
