@@ -1,6 +1,6 @@
 """What a learner waits for, and the memory that Binder must find. Run it on a quiet machine.
 
-uv run python benchmarks/learner.py [checks] [spawn] [command] [memory]
+uv run python benchmarks/learner.py [checks] [slowest] [spawn] [command] [memory]
 """
 
 import json
@@ -22,6 +22,8 @@ from labkit.content import ROOT, lab_names, lab_path, solution_path
 from labkit.judge.labs import load_lab
 from labkit.notebook.reading import read_notebook
 
+_IMPORTS = "import agents, agno.agent, agno.db.sqlite, agno.models.openai"
+_SLOWEST = ("lab12", "lab19", "lab21")
 _TIMER = """
 import json, time
 def timed(exercise):
@@ -57,9 +59,7 @@ def _seconds(*command: str | Path) -> float:
 
 
 def _importing() -> float:
-    return median(
-        _seconds("-c", "import agents, agno.agent, agno.db.sqlite, agno.models.openai") for _ in range(5)
-    )
+    return median(_seconds("-c", _IMPORTS) for _ in range(5))
 
 
 def checks() -> None:
@@ -71,6 +71,15 @@ def checks() -> None:
     for label, taken in (("median", median(every)), ("slowest", max(every))):
         print(f"{label} of {len(every)} warm checks: {taken:.2f} s, {taken / importing:.3f} of the imports")
     print(f"the whole capstone: {sum(seconds['lab21'].values()):.1f} s")
+
+
+def slowest() -> None:
+    """The longest of many single timings is partly luck, so time those labs thrice, in turn with the imports."""
+    for name in _SLOWEST:
+        runs = [(_warm_checks(name, settle=1.5), _seconds("-c", _IMPORTS)) for _ in range(3)]
+        taken, exercise = max((median(times[one] for times, _ in runs), one) for one in runs[0][0])
+        importing = median(seconds for _, seconds in runs)
+        print(f"{name} {exercise}: {taken:.2f} s, {taken / importing:.2f} of the imports' {importing:.2f} s")
 
 
 def spawn() -> None:
@@ -129,6 +138,6 @@ def _proportional_size(parent: psutil.Process) -> int:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (checks, spawn, command, memory)}
+    parts = {part.__name__: part for part in (checks, slowest, spawn, command, memory)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()
