@@ -17,7 +17,7 @@ MAX_FILE_BYTES = 64 * 2**20
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 
 
-def _holds(cell: Any, forms: list[str]) -> bool:
+def _holds(cell: Any, forms: tuple[str, ...]) -> bool:
     text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
     return any(form in text for form in forms)
 

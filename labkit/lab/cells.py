@@ -45,10 +45,11 @@ def _footnotes(found: Found) -> list[View]:
 def start_lab(name: str) -> None:
     """Open a lab: warm up its checker, and start a mock for whatever you try in the notebook itself."""
     _sitting.open(load_lab(name))
-    default_launcher()
+    launcher = default_launcher()
     start(allow_live=False)
-    if not under_nbgrader():  # A kernel ignores breakpoint() unless an editor's debugger is on.
-        sys.breakpointhook = set_trace
+    if not under_nbgrader():
+        launcher.hurry()
+        sys.breakpointhook = set_trace  # A kernel ignores breakpoint() unless an editor's debugger is on.
 
 
 @_interruptible()

@@ -4,7 +4,11 @@ import json
 import math
 import re
 from bisect import bisect_right
+from collections.abc import Callable
+from functools import lru_cache, wraps
+from typing import TypeVar
 
+_T = TypeVar("_T")
 _HAN = "\u3400-\u9fff\uf900-\ufaff"
 _WIDE = re.compile(f"[{_HAN}\u3000-\u30ff\uac00-\ud7af\uff00-\uffef]")
 # A random id would split differently on every run, so it counts by its length alone.
@@ -17,6 +21,13 @@ to told us was we were what when where which who why will with would you your
 _STOP = frozenset(_STOP_WORDS.split())
 
 
+def _remembered(function: Callable[[str], _T]) -> Callable[[str], _T]:
+    """Each request repeats most of the one before it. A huge text is not kept, to bound the memory."""
+    cached = lru_cache(1024)(function)
+    return wraps(function)(lambda text: cached(text) if len(text) <= 10_000 else function(text))
+
+
+@_remembered
 def count_tokens(text: str) -> int:
     """Estimate tokens: 0.8 a CJK character, and one a word, up to three digits or up to three symbols."""
     ids = sum(len(found) // 2 for found in _RANDOM_ID.findall(text))
@@ -33,11 +44,12 @@ def is_chinese(text: str) -> bool:
     return re.search(f"[{_HAN}]", text) is not None
 
 
-def terms(text: str) -> set[str]:
+@_remembered
+def terms(text: str) -> frozenset[str]:
     """The words and CJK bigrams that carry meaning."""
     words = set(re.findall(f"[^\\W_{_HAN}]+", text.lower()))
     bigrams = set(re.findall(f"(?=([{_HAN}]{{2}}))", text))
-    return {term.removesuffix("s") if len(term) > 3 else term for term in (words | bigrams) - _STOP}
+    return frozenset(term.removesuffix("s") if len(term) > 3 else term for term in (words | bigrams) - _STOP)
 
 
 def sentences(text: str) -> list[str]:
@@ -54,7 +66,8 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[:length]}..."
 
 
-def spellings(text: str) -> list[str]:
+@_remembered
+def spellings(text: str) -> tuple[str, ...]:
     """`text` as it is, and as it looks inside JSON nested up to three deep."""
     found = [text]
     for ascii_only in (True, False):
@@ -62,4 +75,4 @@ def spellings(text: str) -> list[str]:
         for _ in range(3):
             escaped = json.dumps(escaped, ensure_ascii=ascii_only)[1:-1]
             found.append(escaped)
-    return list(dict.fromkeys(found))
+    return tuple(dict.fromkeys(found))

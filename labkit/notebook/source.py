@@ -62,9 +62,9 @@ def _bound(statement: ast.stmt) -> set[str]:
     return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
-def _calls(statement: ast.stmt, names: set[str]) -> bool:
+def _called(statement: ast.stmt) -> set[str]:
     calls = (node.func for node in ast.walk(statement) if isinstance(node, ast.Call))
-    return any(isinstance(func, ast.Name) and func.id in names for func in calls)
+    return {func.id for func in calls if isinstance(func, ast.Name)}
 
 
 def statements(source: str, filename: str, entry_points: Iterable[str]) -> list[tuple[ast.stmt, bool]]:
@@ -78,13 +78,13 @@ def statements(source: str, filename: str, entry_points: Iterable[str]) -> list[
     demos = set(entry_points)
     scopes = "\n".join(map(ast.unparse, definitions))
     needed = demos | set(_globals_read(symtable.symtable(scopes, filename, "exec")))
+    called = {node: _called(node) for node in module.body}
     for _ in definitions:
-        demos |= {node.name for node in definitions if _calls(node, demos)}
+        demos |= {node.name for node in definitions if called[node] & demos}
     kept, trying_out = [], False
     for node in module.body:
         spare = not isinstance(node, _DEFINITIONS) and not _bound(node) & needed
-        defines = any(isinstance(inner, _DEFINITIONS) for inner in ast.walk(node))
-        if spare and not defines and _calls(node, demos):
+        if spare and called[node] & demos and not any(isinstance(one, _DEFINITIONS) for one in ast.walk(node)):
             trying_out = True
         else:
             kept.append((node, spare and trying_out))

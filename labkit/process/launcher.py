@@ -65,6 +65,13 @@ def _spare_count() -> int:
     return 3 if psutil.virtual_memory().available > 2 * 2**30 else 1
 
 
+def _usable_cores() -> float:
+    """JupyterHub and Binder give a container's share in CPU_LIMIT."""
+    with suppress(KeyError, ValueError):
+        return float(os.environ["CPU_LIMIT"])
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def _memory_disk() -> str | None:
     """A check loses processes, never power, so waiting for SQLite to reach a real disk only costs time."""
     place = "/dev/shm"
@@ -97,6 +104,9 @@ class Launcher:
     def listener(self) -> socket.socket:
         """A listening socket that children can reach, for the mock."""
         return listen()
+
+    def hurry(self) -> None:
+        """A person will wait for each check, so spend memory and a second core on starting sooner."""
 
     def start(self) -> Child:
         with self._lock:
@@ -140,6 +150,7 @@ class ForkLauncher(Launcher):
     def __init__(self, within: str | None = None) -> None:
         super().__init__(within=within)
         self._forks = True
+        self._ahead = 0
         self._start_zygote()
 
     def _start_zygote(self) -> None:
@@ -158,12 +169,16 @@ class ForkLauncher(Launcher):
 
     def _stop_zygote(self) -> None:
         self._control.close()
-        self._zygote.kill()
+        with suppress(OSError):
+            os.killpg(self._zygote.pid, signal.SIGKILL)  # Its spares too. An answer has a group of its own.
         self._zygote.wait()
+
+    def hurry(self) -> None:
+        self._ahead = 2 if _usable_cores() >= 2 else 0
 
     def _fork(self, pipes: list[int]) -> int:
         with suppress(OSError):
-            socket.send_fds(self._control, [f" {' '.join(self.imports)}".encode()], pipes)
+            socket.send_fds(self._control, [" ".join([str(self._ahead), *self.imports]).encode()], pipes)
             return int.from_bytes(self._control.recv(4))
         return 0
 

@@ -3,12 +3,16 @@
 import asyncio
 import importlib
 import os
+import tempfile
 import threading
 from contextlib import closing
+from pathlib import Path
 
 from ..mock import Mock
 from ..mock.environment import point_at
 from .frameworks import import_frameworks
+
+_MESSAGES = ("ping", "Again.")
 
 
 def _ping(word: str) -> str:
@@ -16,18 +20,22 @@ def _ping(word: str) -> str:
     return word
 
 
-async def _two_turns_each() -> None:
-    import agents
+async def _agno_turns(file: Path) -> None:
     from agno.agent import Agent
     from agno.db.sqlite import SqliteDb
     from agno.models.openai import OpenAIChat
+
+    for text in _MESSAGES:
+        with closing(SqliteDb(db_file=str(file))) as db:
+            model = OpenAIChat(id="gpt-4o-mini")
+            agent = Agent(model=model, db=db, tools=[_ping], add_history_to_context=True)
+            await agent.arun(text, user_id="warm", session_id="warm")
+
+
+async def _sdk_turns() -> None:
+    import agents
     from openai import AsyncOpenAI
 
-    db = SqliteDb(db_url="sqlite://")
-    agent = Agent(model=OpenAIChat(id="gpt-4o-mini"), db=db, tools=[_ping], add_history_to_context=True)
-    await agent.arun("ping")
-    await agent.arun("Again.")
-    db.db_engine.dispose()
     # A client of its own leaves the SDK's shared one unmade.
     async with AsyncOpenAI() as client:
         model = agents.OpenAIResponsesModel("gpt-4o-mini", client)
@@ -35,16 +43,17 @@ async def _two_turns_each() -> None:
             "warm", instructions="Answer.", model=model, tools=[agents.function_tool(_ping)]
         )
         with closing(agents.SQLiteSession("warm")) as session:
-            for text in ("ping", "Again."):
+            for text in _MESSAGES:
                 await agents.Runner.run(runner, text, session=session)
 
 
 def warm_up() -> None:
     import_frameworks()
-    with Mock() as mock:
+    with Mock() as mock, tempfile.TemporaryDirectory() as folder:
         mock.on("(?P<word>ping)", "_ping")
         point_at(mock.url)
-        asyncio.run(_two_turns_each())
+        asyncio.run(_agno_turns(Path(folder, "warm.db")))
+        asyncio.run(_sdk_turns())
     del os.environ["OPENAI_BASE_URL"]
     for thread in threading.enumerate():  # A thread would not survive the fork, but its locks would.
         if thread is not threading.current_thread():
