@@ -1,6 +1,6 @@
 """The record of one request. Of the headers only User-Agent is kept, so no key is ever recorded."""
 
-import os.path
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -63,11 +63,15 @@ class Request:
         return f"<Request {self.purpose}: {len(self.items)} items, {self.input_tokens} tokens, {self.status}>"
 
 
+def _shared_length(text: str, other: str) -> int:
+    return bisect_left(range(len(text)), True, key=lambda last: not other.startswith(text[: last + 1]))
+
+
 def cached_tokens(prompt: Prompt, earlier: list[Request]) -> int:
     """What a prompt cache would serve: a prefix seen lately, from 1,024 tokens up, in steps of 128."""
     if prompt.tokens < 1024:
         return 0
     recent = islice((other for other in reversed(earlier) if other.api != "embeddings"), 8)
-    prefixes = (os.path.commonprefix([prompt.text, other.prompt.text]) for other in recent)
-    shared = count_tokens(max(prefixes, key=len, default=""))
+    length = max((_shared_length(prompt.text, other.prompt.text) for other in recent), default=0)
+    shared = count_tokens(prompt.text[:length])
     return shared // 128 * 128 if shared >= 1024 else 0

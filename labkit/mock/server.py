@@ -57,6 +57,7 @@ class _Handler(BaseHTTPRequestHandler):
     # HTTP/1.0 closes each connection. The SDK shares one client across event loops, and a kept-alive
     # connection would fail there with "Event loop is closed".
     disable_nagle_algorithm = True
+    wbufsize = -1  # The headers and a whole body then wake the client once.
     timeout = 60
     server: Any
 
@@ -105,8 +106,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
         with closing(answer.body) as pieces:
+            self.wfile.flush()
             for piece in filter(None, pieces):
                 self.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece))
+                self.wfile.flush()
         self.wfile.write(b"0\r\n\r\n")
 
     def _respond(self) -> None:

@@ -46,8 +46,8 @@ class Meter:
         self._family = [process for process in (child.process, child.interpreter) if process]
         self._ticks = 0
         self._asleep = 0.0
-        self._began = time.monotonic()
-        self._cpu_before = self._sample()[0]
+        self._began = self._sampled = time.monotonic()
+        self._cpu_before: float | None = None  # Read at the first tick, which most calls never reach.
 
     def _sample(self) -> tuple[float, int, bool]:
         cpu, memory, runnable = 0.0, 0, False
@@ -60,10 +60,14 @@ class Meter:
 
     def tick(self, waited: float) -> None:
         """Account for `waited` more seconds, and raise if a limit is passed."""
+        if not waited and time.monotonic() - self._sampled < TICK:
+            return
+        self._sampled = time.monotonic()
         self._ticks += 1
         if self._ticks % 20 == 0:  # Finding descendants reads the whole process table.
             self._family = family(self._child.process)
         cpu, memory, runnable = self._sample()
+        self._cpu_before = cpu if self._cpu_before is None else self._cpu_before
         # Only Linux says reliably whether a process is asleep.
         self._asleep += 0 if runnable and psutil.LINUX else waited
         if memory > self._limits.memory:
