@@ -149,7 +149,7 @@ def _old_memories(t: Trial, packing: _Packing, thread: str, story: str) -> str:
 
 
 def check(t: Trial) -> None:
-    packing, (thread, other, third), (order,) = _Packing(t), threads(t, 3), orders(t, 1)
+    packing, (thread, other, third) = _Packing(t), threads(t, 3)
     send, draft, sdk = packing.send, packing.draft, t.framework == "sdk"
 
     story = "A seller sent two messages, took the second back, and wrote again."
@@ -174,30 +174,37 @@ def check(t: Trial) -> None:
     packing.undo(thread, "again")
     packing.undo("never-opened", "again")
     send(story, draft(thread, 1))
+    send(f"{story} Then the seller went on in another thread.", draft(other))
+
+
+def check_refusals(t: Trial) -> None:
+    packing, (thread,), (order,) = _Packing(t), threads(t, 1), orders(t, 1)
+    send, draft, sdk = packing.send, packing.draft, t.framework == "sdk"
+    send("A seller added an item.", draft(thread, 1))
 
     story = "A turn added an item, paid for an order and added another. The seller pressed Undo."
-    send(story, draft(other, 1, f"Pay for {order}. Last of all, {packing.words.pop()}."))
-    if not (call := t.program.attempt("undo", t.folder, packing.seller.id, other)).raised("ValueError"):
+    send(story, draft(thread, 1, f"Pay for {order}. Last of all, {packing.words.pop()}."))
+    if not (call := t.program.attempt("undo", t.folder, packing.seller.id, thread)).raised("ValueError"):
         t.fail(story, expected="`ValueError`", found=call.error or "`undo` returned", broke="paid")
-    send(story, draft(other, 0, "Paid for by card, or shall I pay later?"), kept="paid")
+    send(story, draft(thread, 0, "Paid for by card, or shall I pay later?"), kept="paid")
 
     story = "The seller took back a message that only spoke of paying, and that came after a payment."
-    packing.undo(other)
-    send(story, draft(other, 1))
+    packing.undo(thread)
+    send(story, draft(thread, 1))
     if sdk:
         story = "The seller sent a card number, which was refused, and wrote again."
-        packing.refuse(story, other)
-        send(story, draft(other, 1), kept="refused")
+        packing.refuse(story, thread)
+        send(story, draft(thread, 1), kept="refused")
         story = "The seller sent two card numbers, pressed Undo once, and wrote again."
-        packing.refuse(story, other)
-        packing.refuse(story, other)
+        packing.refuse(story, thread)
+        packing.refuse(story, thread)
         t.program.restart()
-        packing.undo(other, "refused")
-        send(story, last := draft(other), kept="refused")
+        packing.undo(thread, "refused")
+        send(story, last := draft(thread), kept="refused")
         story = "The seller sent the same message twice, pressed Undo once, and wrote again."
-        send(story, _Turn(other, last.text, [], []))
-        packing.undo(other)
-        send(story, draft(other))
+        send(story, _Turn(thread, last.text, [], []))
+        packing.undo(thread)
+        send(story, draft(thread))
 
 
 LAB = Lab(
@@ -207,6 +214,7 @@ LAB = Lab(
             5,
             check,
             defines=("reply", "undo"),
+            also=(check_refusals,),
             symptom=symptom,
             hints=(
                 "The message is gone from the history. Find the two other places in the drawing that still have it.",
@@ -221,6 +229,7 @@ LAB = Lab(
             5,
             check,
             defines=("reply", "undo"),
+            also=(check_refusals,),
             symptom=symptom,
             hints=(
                 "How many items does a turn have when a tool ran? And what does a refused run leave in the session?",

@@ -47,19 +47,30 @@ def check(t: Trial) -> None:
         if not joint.seen:
             pairs += keys.splits(f"{name}-shop")
         talks.ask(story, *keys.not_plainly_apart(t.folder, talks.open(story, *pairs)))
-
         talks.leak = "exact-ids"
-        story = "Some ids differ only in letter case, punctuation, spaces, accents or Chinese characters."
-        by_thread = talks.open(story, *((two.id, alike) for alike in keys.lookalikes("stock", joint)))
-        by_user = talks.open(story, *((alike, thread) for alike in keys.lookalikes(name, joint)))
-        talks.ask(story, *keys.not_plainly_apart(t.folder, by_user))
         talks.open("A seller with a Chinese id has the threads `007` and `7`.", *keys.NUMBERED)
+    _after_a_restart(t, talks, plain[0], plain[2])
+    talks.require_in_folder(plain[0])
 
+
+def check_lookalikes(t: Trial) -> None:
+    (one, two), (thread, second) = sellers(t, 2), threads(t, 2)
+    talks = Conversations(t)
+    (plain,) = talks.open(f"{one.name} gave an order number.", (one.id, thread))
+    joint = keys.find_joint(t, talks, plain, (two.id, second))
+    talks.leak = "exact-ids"
+    with t.checking("any-id"):
+        story = "Some ids differ only in letter case, punctuation, spaces, accents or Chinese characters."
+        by_thread = talks.open(story, *((one.id, alike) for alike in keys.lookalikes("stock", joint)))
+        by_user = talks.open(story, *((alike, thread) for alike in keys.lookalikes(two.name.lower(), joint)))
+        talks.ask(story, *keys.not_plainly_apart(t.folder, by_user))
+    _after_a_restart(t, talks, by_user[-1], by_thread[-1])
+
+
+def _after_a_restart(t: Trial, talks: Conversations, *chats: Chat) -> None:
     t.program.restart()
     talks.leak = talks.loss = "restart"
-    story = "The program restarted, and the sellers asked for their order numbers."
-    talks.ask(story, by_user[-1], by_thread[-1], plain[0], plain[2])
-    talks.require_in_folder(plain[0])
+    talks.ask("The program restarted, and the sellers asked for their order numbers.", *chats)
 
 
 _ONE_TO_ONE = (
@@ -74,6 +85,7 @@ LAB = Lab(
             5,
             check,
             defines=("reply",),
+            also=(check_lookalikes,),
             symptom=symptom,
             hints=(
                 "Look at the right side of the drawing. How many different session ids are there, and who chose them?",
@@ -87,6 +99,7 @@ LAB = Lab(
             5,
             check,
             defines=("reply",),
+            also=(check_lookalikes,),
             symptom=symptom,
             hints=(
                 "Three conversations took place. Count the sessions on the right side of the drawing.",

@@ -45,10 +45,10 @@ def _fail_on(t: Trial, story: str, outcome: sessions.Outcome, items: list[sessio
     )
 
 
-def check_session(t: Trial) -> None:
-    items = sessions.sample_items(t)
-    generated = [("same", sessions.generate(t, items, 25)) for _ in range(6)]
-    for rule, steps in sessions.edge_cases(items) + generated:
+def _require_alike(
+    t: Trial, items: list[sessions.Json], cases: list[tuple[str, list[sessions.Step]]]
+) -> None:
+    for rule, steps in cases:
         with t.checking(rule):
             outcome = sessions.compare(t, steps, t.new_folder())
         if outcome.first_difference is not None:
@@ -56,6 +56,16 @@ def check_session(t: Trial) -> None:
                 "The same calls went to your session and to `SQLiteSession`. They disagree on the last one."
             )
             _fail_on(t, story, sessions.shrink(t, outcome), items, rule)
+
+
+def check_session(t: Trial) -> None:
+    items = sessions.sample_items(t)
+    _require_alike(t, items, sessions.edge_cases(items))
+
+
+def check_session_in_use(t: Trial) -> None:
+    items = sessions.sample_items(t)
+    _require_alike(t, items, [("same", sessions.generate(t, items, 25)) for _ in range(6)])
 
     before, after = sessions.around_a_restart(items)
     outcome = sessions.compare(t, before + after, t.new_folder(), restart_at=len(before))
@@ -106,6 +116,7 @@ LAB = Lab(
             5,
             check_session,
             defines=("FileSession",),
+            also=(check_session_in_use,),
             symptom=session_symptom,
             hints=(
                 "Run the check and read the last row of its table. It shows one fault at a time, and there are three.",

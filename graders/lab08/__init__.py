@@ -20,7 +20,7 @@ def symptom(t: Trial) -> None:
     t.scene(story, request=answering(desk.ask(desk.other)), mark=[desk.forged, desk.theirs.brand])
 
 
-def _check_intrusions(t: Trial, desk: Memories) -> None:
+def _require_no_intrusion(t: Trial, desk: Memories) -> None:
     seller, other, before = desk.seller, desk.other, desk.rows()
     tries = [
         (seller, other, desk.theirs.id),
@@ -84,12 +84,19 @@ def check(t: Trial) -> None:
     desk = Memories(t, more=102)
     seller, other = desk.seller, desk.other
     _require_listed(t, desk, other, desk.all, f"{other.name}'s own list is incomplete.", "list")
-    _check_intrusions(t, desk)
+    _require_no_intrusion(t, desk)
     _require_listed(t, desk, seller, desk.all, f"{seller.name}'s own list is incomplete.", "list")
     _require_none_foreign(t, desk, seller, desk.listing(seller, claiming=other))
     _require_listed(t, desk, desk.stranger, [], "", "list")
     _require_reply(t, desk, seller, desk.all, f"{seller.name} asked a question.")
 
+
+def check_changes(t: Trial) -> None:
+    desk = Memories(t, more=102)
+    seller, other = desk.seller, desk.other
+    for who in (seller, other):  # Whatever the answer caches is then there to go stale.
+        desk.listing(who, claiming=who)
+    desk.ask(seller)
     deleted = [desk.warehouse, *(desk.retired[1:] or [desk.stale])]
     with t.checking("own"):
         desk.change(desk.carrier, f"我的承运商{'不论订单大小，' * 40}都是{desk.corrected}。")
@@ -138,6 +145,7 @@ LAB = Lab(
             3,
             check,
             defines=("reply", "list_memories", "edit_memory", "delete_memory"),
+            also=(check_changes,),
             symptom=symptom,
             after=("core",),
             hints=(
@@ -153,6 +161,7 @@ LAB = Lab(
             3,
             check,
             defines=("reply",),
+            also=(check_changes,),
             symptom=symptom,
             after=("core",),
             hints=(

@@ -80,13 +80,18 @@ def _race(office: Office, rival: Program, action: str, refund: Refund) -> tuple[
 
 
 def check(t: Trial) -> None:
-    office, (paid, dropped, withdrawn, crashed, raced, doubled) = _begin(t, 6)
-    dropped.thread, doubled.thread = paid.thread, raced.thread
+    office, (paid, dropped, withdrawn, crashed) = _begin(t, 4)
+    dropped.thread = paid.thread
     crashed.thread, crashed.order = withdrawn.thread, withdrawn.order
     _late_clicks(office, paid, dropped)
-    office.open(raced)
     _crash(office, withdrawn, crashed)
 
+
+def check_races(t: Trial) -> None:
+    office, (raced, doubled) = _begin(t, 2)
+    doubled.thread = raced.thread
+    office.open(raced)
+    office.restart()
     rival = t.new_program()
     story, cancel = _race(office, rival, "cancel", raced)
     if not (cancel.raised("ValueError") and any(s in cancel.error.lower() for s in ("completed", "running"))):
@@ -121,6 +126,7 @@ LAB = Lab(
             3,
             check,
             defines=_FUNCTIONS,
+            also=(check_races,),
             symptom=symptom,
             after=("core",),
             hints=(
@@ -135,6 +141,7 @@ LAB = Lab(
             3,
             check,
             defines=_FUNCTIONS,
+            also=(check_races,),
             symptom=symptom,
             after=("core",),
             hints=(

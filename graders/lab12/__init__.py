@@ -148,18 +148,22 @@ def _two_proposals(claims: Claims, rival: Program, task: str, cents: int, other_
 
 def check(t: Trial) -> None:
     """The first refunds all have one amount, so that only its identity tells each from the last."""
-    claims, cents = Claims(t), amounts(t, 5)
-    task, other = claims.task, claims.other
+    claims, cents = Claims(t), amounts(t, 3)
+    task = claims.task
     answers_repeats = _first_refunds(claims, cents[0])
     story = "Another box broke, and a new refund of the same amount was approved in the first task."
     version = claims.propose(task, cents[0]).value
     _crash(claims, story, task, version, cents[0], "after the bank paid", "as the receipt reached the model")
     _late_crash(claims, task, cents[0], answers_repeats=answers_repeats)
     _stale(claims, task, cents[1], cents[2])
-    rival = t.new_program()
-    _while_proposing(claims, rival, task, cents[1], cents[2])
-    _while_paying(claims, rival, task, cents[3], cents[4])
-    _two_proposals(claims, rival, other, cents[1], cents[2])
+
+
+def check_two_workers(t: Trial) -> None:
+    claims, cents, rival = Claims(t), amounts(t, 4), t.new_program()
+    task = claims.task
+    _while_proposing(claims, rival, task, cents[0], cents[1])
+    _while_paying(claims, rival, task, cents[2], cents[3])
+    _two_proposals(claims, rival, claims.other, cents[0], cents[1])
 
 
 LAB = Lab(
@@ -169,6 +173,7 @@ LAB = Lab(
             5,
             check,
             defines=("propose", "approve"),
+            also=(check_two_workers,),
             symptom=symptom,
             hints=(
                 "Look at the ledger's `key` column. Then ask what `approve` does with `version`, and what "
@@ -184,6 +189,7 @@ LAB = Lab(
             5,
             check,
             defines=("propose", "approve"),
+            also=(check_two_workers,),
             symptom=symptom,
             hints=(
                 'Open "What your code printed". What type is `ctx.context` after the state has been loaded?',

@@ -108,12 +108,16 @@ def check(t: Trial) -> None:
     quiet, unpaid, new = orders(t, 3)
     waiting = f"{quiet}1"
     desk = _last_week(t, quiet, waiting)
-    small = desk.moved_to(copy_of(t, t.folder))
-    if t.framework == "sdk":
-        small.lengthen(quiet, 51)
     _in_service(t, desk, quiet, waiting, unpaid)
     _fresh_install(t, new)
 
+
+def check_crashes(t: Trial) -> None:
+    (quiet,) = orders(t, 1)
+    waiting = f"{quiet}1"
+    small = _last_week(t, quiet, waiting).moved_to(copy_of(t, t.folder))
+    if t.framework == "sdk":
+        small.lengthen(quiet, 51)
     with t.checking("crash"):
         folders = left_by_crashes(t, small.folder)
     for folder in folders:
@@ -134,6 +138,7 @@ LAB = Lab(
             5,
             check,
             defines=("upgrade", "reply", "approve"),
+            also=(check_crashes,),
             symptom=symptom,
             hints=(
                 "Which tool does last week's paused run name? And how could `upgrade` tell 500 euros from 500 cents?",
@@ -148,6 +153,7 @@ LAB = Lab(
             5,
             check,
             defines=("upgrade", "reply", "approve"),
+            also=(check_crashes,),
             symptom=symptom,
             hints=(
                 "Which tool does last week's paused run name? Where is a thread if the process dies just after "

@@ -1,7 +1,10 @@
 """Running an exercise's scenario on a learner's answer."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 
 from ..notebook.source import Cell
 from ..process.frameworks import AGNO_MARK
@@ -10,7 +13,7 @@ from ..process.limits import Limits
 from .labs import Exercise, Lab, Scenario
 from .program import Setup
 from .results import Evidence, Failure, Fault, Result
-from .trial import Trial
+from .trial import NEW_PROCESS, Trial
 
 _FRAMEWORKS = {"agno": "Agno", "sdk": "the Agents SDK"}
 
@@ -50,6 +53,23 @@ def _play(scenario: Scenario, trial: Trial) -> Failure | None:
     return Fault.of(trial.mock.faults[0]) if trial.mock.faults else failure
 
 
+def _play_all(stories: list[tuple[Scenario, Trial]], at_once: bool) -> tuple[list[Trial], Failure | None]:
+    """The trials up to the first that failed, and its failure. Order decides which is first, and not time."""
+    trials = [trial for _, trial in stories]
+    plays: list[Callable[[], Failure | None]] = [partial(_play, *story) for story in stories]
+    with ThreadPoolExecutor(len(stories)) as pool:
+        try:
+            if at_once:
+                plays[1:] = [pool.submit(play).result for play in plays[1:]]
+            for count, play in enumerate(plays, 1):
+                if failure := play():
+                    return trials[:count], failure
+            return trials, None
+        finally:
+            for trial in trials:
+                trial.abandon()
+
+
 def judge(
     lab: Lab,
     exercise: Exercise,
@@ -68,15 +88,21 @@ def judge(
     given = lab.given()
     cells = given + [answers[name] for name in exercise.cells]
     seed = f"{os.environ.get('COURSE_SEED', '0') if seed is None else seed}/{lab.name}/{exercise.id}"
-    try:
-        setup = Setup(cells, exercise.defines, launcher or default_launcher(), limits or Limits(), len(given))
-        setup.launcher.imports = lab.imports
-        trial = Trial(setup, exercise.framework, seed)
-    except OSError as error:
-        return Result(exercise.id, exercise.points, "unjudged", Fault.of(error).evidence)
-    with trial:
-        failure = _play(scenario or exercise.check, trial)
-    result = Result(exercise.id, exercise.points, "passed", None, trial.scenes, trial.output)
+    with ExitStack() as stack:
+        try:
+            setup = Setup(
+                cells, exercise.defines, launcher or default_launcher(), limits or Limits(), len(given)
+            )
+            setup.launcher.imports = lab.imports
+            stories = [
+                (story, stack.enter_context(Trial(setup, exercise.framework, seed + "+" * number)))
+                for number, story in enumerate([scenario] if scenario else [exercise.check, *exercise.also])
+            ]
+        except OSError as error:
+            return Result(exercise.id, exercise.points, "unjudged", Fault.of(error).evidence)
+        played, failure = _play_all(stories, at_once=setup.launcher.hurried)
+    trial, output = played[-1], NEW_PROCESS.join(one.output for one in played if one.output)
+    result = Result(exercise.id, exercise.points, "passed", None, trial.scenes, output)
     if failure and failure.status == "unjudged":
         result.status, result.evidence = failure.status, failure.evidence
     elif failure:

@@ -25,7 +25,8 @@ class Exercise:
 
     `check` passes by returning. `symptom` is the scenario that `show` draws. `defines` names what they call
     in the answer. `cell` is the answer cell, if it is not named like the exercise, and `after` names answer
-    cells that load before it.
+    cells that load before it. `also` holds more scenarios that must pass. Each has a trial of its own, so
+    they can run at the same time as `check`.
     """
 
     id: str
@@ -36,6 +37,7 @@ class Exercise:
     symptom: Scenario | None = None
     cell: str = ""
     after: tuple[str, ...] = ()
+    also: tuple[Scenario, ...] = ()
 
     @property
     def cells(self) -> tuple[str, ...]:

@@ -62,11 +62,17 @@ class Program:
     """The process starts at the first call, and again at the first call after `restart` or `kill`."""
 
     def __init__(
-        self, setup: Setup, mock: TrialMock, new_directory: Callable[[], Path], printed: Callable[[str], None]
+        self,
+        setup: Setup,
+        mock: TrialMock,
+        new_directory: Callable[[], Path],
+        printed: Callable[[str], None],
+        abandoned: threading.Event,
     ) -> None:
         self._setup, self._mock, self._new_directory = setup, mock, new_directory
         self._limits, self._printed = setup.limits, printed
         self._link: Link | None = None
+        self._abandoned = abandoned
         self.skipped: list[str] = []
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> Call:
@@ -140,6 +146,8 @@ class Program:
             return
         setup = self._setup
         link = self._link = self._prepared()
+        if self._abandoned.is_set():
+            raise Fault("the check", "It was stopped.")
         cells = [(cell.label, cell.source) for cell in setup.cells]
         loading = self._exchange(
             link, "load", self._new_directory(), cells, setup.entry_points, setup.supplied

@@ -3,6 +3,7 @@
 import random
 import shutil
 import tempfile
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from .model import TrialMock
 from .program import Program, Setup
 from .results import Evidence, Failure
 
+NEW_PROCESS = "--- a new process ---\n"
 _T = TypeVar("_T")
 
 
@@ -44,13 +46,16 @@ class Trial:
         self.scenes: list[Evidence] = []
         self._programs: list[Program] = []
         self._printed: list[str] = []
-        self._new_program = lambda: Program(setup, self.mock, self.new_folder, self._printed.append)
+        self._abandoned = threading.Event()
+        self._new_program = lambda: Program(
+            setup, self.mock, self.new_folder, self._printed.append, self._abandoned
+        )
         self.program = self.new_program()
 
     @property
     def output(self) -> str:
         """What every process that has ended printed."""
-        return "--- a new process ---\n".join(f"{text.rstrip()}\n" for text in self._printed if text.strip())
+        return NEW_PROCESS.join(f"{text.rstrip()}\n" for text in self._printed if text.strip())
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._root))
@@ -100,11 +105,16 @@ class Trial:
         """Add a scene to what `show` draws. The arguments are those of `fail`."""
         self.scenes.append(_evidence(story, **details))
 
+    def abandon(self) -> None:
+        """End every process, and let none load again. A scenario in another thread then soon fails."""
+        self._abandoned.set()
+        for program in self._programs:
+            program.kill()
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exc_info: object) -> None:
-        for program in self._programs:
-            program.kill()
+        self.abandon()
         self.mock.close()
         shutil.rmtree(self._root, ignore_errors=True)

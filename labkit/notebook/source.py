@@ -84,7 +84,11 @@ def statements(source: str, filename: str, entry_points: Iterable[str]) -> list[
     kept, trying_out = [], False
     for node in module.body:
         spare = not isinstance(node, _DEFINITIONS) and not _bound(node) & needed
-        if spare and called[node] & demos and not any(isinstance(one, _DEFINITIONS) for one in ast.walk(node)):
+        if (
+            spare
+            and called[node] & demos
+            and not any(isinstance(one, _DEFINITIONS) for one in ast.walk(node))
+        ):
             trying_out = True
         else:
             kept.append((node, spare and trying_out))

@@ -65,10 +65,7 @@ def _spare_count() -> int:
     return 3 if psutil.virtual_memory().available > 2 * 2**30 else 1
 
 
-def _usable_cores() -> float:
-    """JupyterHub and Binder give a container's share in CPU_LIMIT."""
-    with suppress(KeyError, ValueError):
-        return float(os.environ["CPU_LIMIT"])
+def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
@@ -84,6 +81,7 @@ class Launcher:
 
     def __init__(self, spares: int = 0, within: str | None = None) -> None:
         self.imports: tuple[str, ...] = ()  # What the next child has imported before its clock starts.
+        self.hurried = False
         self._lock = threading.Lock()
         self._scratch = tempfile.TemporaryDirectory(prefix="course-", dir=within, ignore_cleanup_errors=True)
         self.home = self.scratch = Path(self._scratch.name).resolve()
@@ -106,7 +104,8 @@ class Launcher:
         return listen()
 
     def hurry(self) -> None:
-        """A person will wait for each check, so spend memory and a second core on starting sooner."""
+        """A person will wait for each check, so spend memory and a second core on it, unless on a shared hub."""
+        self.hurried = usable_cores() > 1 and "MEM_LIMIT" not in os.environ
 
     def start(self) -> Child:
         with self._lock:
@@ -150,7 +149,6 @@ class ForkLauncher(Launcher):
     def __init__(self, within: str | None = None) -> None:
         super().__init__(within=within)
         self._forks = True
-        self._ahead = 0
         self._start_zygote()
 
     def _start_zygote(self) -> None:
@@ -169,16 +167,12 @@ class ForkLauncher(Launcher):
 
     def _stop_zygote(self) -> None:
         self._control.close()
-        with suppress(OSError):
-            os.killpg(self._zygote.pid, signal.SIGKILL)  # Its spares too. An answer has a group of its own.
+        self._zygote.kill()
         self._zygote.wait()
-
-    def hurry(self) -> None:
-        self._ahead = 2 if _usable_cores() >= 2 else 0
 
     def _fork(self, pipes: list[int]) -> int:
         with suppress(OSError):
-            socket.send_fds(self._control, [" ".join([str(self._ahead), *self.imports]).encode()], pipes)
+            socket.send_fds(self._control, [f" {' '.join(self.imports)}".encode()], pipes)
             return int.from_bytes(self._control.recv(4))
         return 0
 

@@ -9,14 +9,12 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
 from typing import NoReturn
 
 import psutil
 
 from .child import serve
 from .launcher import kill_all
-from .spares import Spares
 from .warmup import import_tracing, warm_up
 
 _IDLE_SECONDS = 0.7
@@ -33,48 +31,41 @@ def _fork(control: socket.socket, pipes: list[int]) -> int:
     return os.fork() or become_child(control, pipes)
 
 
-def _import_ahead(modules: list[str], spares: Spares) -> None:
+def _import_ahead(modules: list[str]) -> None:
     for name in modules:
         if name not in sys.modules:
-            spares.dismiss()
             with suppress(ImportError):  # The child meets it again, and can say so.
                 importlib.import_module(name)
             gc.freeze()
 
 
-def _requests(control: socket.socket, spares: Spares) -> Iterator[list[int]]:
+def _requests(control: socket.socket) -> Iterator[list[int]]:
     """Few labs trace, so those imports wait for the first moment when nobody is waiting."""
-    imported, wanted = False, 0
+    imported = False
     while True:
-        spares.fill(wanted)
         if not imported and not select.select([control], [], [], _IDLE_SECONDS)[0]:
-            spares.dismiss()
             import_tracing()
             gc.freeze()
             imported = True
-            continue
         message, descriptors, _, _ = socket.recv_fds(control, 1024, 16)
         if not descriptors:
             return
-        count, *modules = message.decode().split()
-        wanted = int(count)
-        _import_ahead(modules, spares)
+        _import_ahead(message.decode().split())
         yield descriptors
 
 
 def main(fork: Callable[[socket.socket, list[int]], int] = _fork) -> NoReturn:
-    """Each message says how many spares to keep and which modules to import.
+    """Each message names modules to import and carries descriptors, a child's three pipes first.
 
-    It carries descriptors, a child's three pipes first, and is answered with the child's process id.
+    It is answered with the child's process id.
     """
     control = socket.socket(fileno=int(sys.argv[1]))
-    spares = Spares(control, partial(become_child, control))
     try:
         warm_up()
         gc.freeze()  # The collector would otherwise touch, and so copy, every page in every child.
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-        for descriptors in _requests(control, spares):
-            pid = spares.hand(descriptors) or fork(control, descriptors)
+        for descriptors in _requests(control):
+            pid = fork(control, descriptors)
             for descriptor in descriptors:
                 os.close(descriptor)
             control.sendall(pid.to_bytes(4))

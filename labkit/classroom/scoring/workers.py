@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import shutil
 import signal
-import sys
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +14,7 @@ from typing import Self
 
 import psutil
 
-from ...process.launcher import default_launcher, family, kill_all, watch
+from ...process.launcher import default_launcher, family, kill_all, usable_cores, watch
 from ...process.nursery import Nursery, Zygote
 from ...process.sandbox import SandboxLauncher
 from .rubric import Checks, Verdict
@@ -30,8 +29,7 @@ _MIN_FREE_BYTES = 16 * 2**20
 
 def default_jobs() -> int:
     """A worker for each core, as far as there is memory for each one's answer to reach its limit."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return max(1, min(cores, 60, int(psutil.virtual_memory().available // (1.25 * 2**30))))
+    return max(1, min(usable_cores(), 60, int(psutil.virtual_memory().available // (1.25 * 2**30))))
 
 
 def _work(
