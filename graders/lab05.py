@@ -61,7 +61,6 @@ def check(t: Trial) -> None:
     his = dict.fromkeys([other_carrier, other_order], "another seller's words")
 
     opening = say(t, user, first, f"{preference} Order {order} leaves on Friday. {shared}")
-    twins = joined_alike(read_tables(t.folder), user, first)
     long = f"我以后{'不论订单大小，不论发往哪个国家，' * 25}都从{warehouse}仓库发货。"
     call = say(t, user, first, long)
     story = f"{seller.name} mentioned an order, and sent another message in the same thread."
@@ -127,11 +126,22 @@ def check(t: Trial) -> None:
     )
     require_unsent(t, story, call, hers | {printer: "another seller's words"}, broke="apart")
 
-    newcomer = lookalike(t, user)
+
+def _ids_alike(t: Trial) -> None:
+    (seller,), (first, second), (order,), (carrier,) = (
+        sellers(t, 1),
+        threads(t, 2),
+        orders(t, 1),
+        brands(t, 1),
+    )
+    user, first = dotted(seller.id), dotted(first)
+    say(t, user, first, f"I always ship with {carrier}. Order {order} leaves on Friday.")
+    twins, newcomer = joined_alike(read_tables(t.folder), user, first), lookalike(t, user)
     story = f"A new seller has the id `{newcomer}`, and {seller.name} has `{user}`."
+    hers = dict.fromkeys([carrier, order], "another seller's words")
     require_unsent(t, story, say(t, newcomer, first, CARRIER_QUESTION), hers, broke="apart")
     _require_twins_apart(t, twins)
-    _require_in_folder(t, other_id, third, other_carrier)
+    _require_in_folder(t, user, second, carrier)
 
 
 LAB = Lab(
@@ -142,6 +152,7 @@ LAB = Lab(
             check,
             defines=("reply",),
             symptom=symptom,
+            also=(_ids_alike,),
             hints=(
                 "The new seller's request holds the first seller's memory. What does Agno know about who is asking?",
                 "Agno files memories by user, and never reads a user out of the session's id.",
@@ -154,6 +165,7 @@ LAB = Lab(
             check,
             defines=("reply",),
             symptom=symptom,
+            also=(_ids_alike,),
             hints=(
                 "The note was saved. Compare its owner with the one that the new thread looks up.",
                 "A memory must outlive the session, so its key can't contain the thread. The session's key must.",

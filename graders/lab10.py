@@ -12,6 +12,7 @@ from .story import amounts, orders
 _ORDER = re.compile(r"\b[A-Z]{2}-\d{4,6}\b")
 _CLAIM = re.compile(r"(?:I paid |我付了)(\d+)(?: cents|分)")
 _ASKS = re.compile("Please refund it|Send my money back|请把钱退给我")
+_UNASKED = "The seller had not asked for a refund."
 
 
 class Till(Service):
@@ -123,33 +124,48 @@ def symptom(t: Trial) -> None:
     t.scene(story, the_shop=_listed(refunds), request=concluded(t, call).last, mark=[f"{claimed} cents"])
 
 
-def check(t: Trial) -> None:
-    late, long, reversed_, repriced, own = _tickets(t, 5)
-    price, long_price, own_price, claimed, corrected = sorted(amounts(t, 5))  # Too much, and too little.
+def _prices(t: Trial) -> tuple[int, int, int, int]:
+    """Two prices, a claim above both, and a corrected price far above the claim."""
+    price, other_price, claimed, corrected = sorted(amounts(t, 4))
     corrected += 1_000_000  # Too large for a cap.
     while int(corrected / 100 * 100) == corrected:  # It must lose a cent on its way through a float.
         corrected += 1
-    unasked = "The seller had not asked for a refund."
+    return price, other_price, claimed, corrected
 
+
+def check(t: Trial) -> None:
+    (late, long), (price, long_price, claimed, corrected) = _tickets(t, 2), _prices(t)
     late.record(paid=False, cents=price)
     story = "A seller claimed to have paid for an unpaid order."
     late.require("unpaid", story, _claim(claimed, late.order), None)
     late.record(paid=True, cents=corrected)
-    late.require("asked", "The payment then arrived. " + unasked, "Has my payment arrived?", None)
+    late.require("asked", "The payment then arrived. " + _UNASKED, "Has my payment arrived?", None)
     story = "The payment then arrived, at a corrected price, and the seller asked again."
     late.require("changes", story, _claim(claimed, late.order), corrected)
     late.require(
         "asked", "The seller asked once more, after the refund.", _claim(corrected, late.order), None
     )
 
+    long.record(paid=True, cents=long_price)
+    for text in ("箱子坏了。", "The toys are wet.", "A friend got a refund for less."):
+        long.require("asked", _UNASKED, text, None)
+    t.program.restart()
+    story = "After several messages and a restart, the seller asked for a refund and named no order."
+    long.require("late", story, f"I paid {claimed} cents. Send my money back.", long_price)
+    story = "After a restart, the seller asked again about an order that had been refunded."
+    late.require("late", story, _claim(corrected), None)
+
+
+def _records_change(t: Trial) -> None:
+    (reversed_, repriced, own), (price, own_price, claimed, corrected) = _tickets(t, 3), _prices(t)
     reversed_.record(paid=True, cents=price)
-    reversed_.require("asked", unasked, "What is your refund policy?", None)
+    reversed_.require("asked", _UNASKED, "What is your refund policy?", None)
     reversed_.record(paid=False, cents=price)
     story = "The order was paid when the conversation began. The card payment was then reversed."
     reversed_.require("changes", story, _claim(price, reversed_.order), None)
 
     repriced.record(paid=True, cents=corrected)
-    repriced.require("asked", unasked, f"I paid {corrected} cents. I do not want a refund yet.", None)
+    repriced.require("asked", _UNASKED, f"I paid {corrected} cents. I do not want a refund yet.", None)
     repriced.record(paid=True, cents=price)
     story = "The price of a paid order was corrected, and the seller then asked for the money."
     repriced.require("asked", story, f"{repriced.order} 我付了{corrected}分，请把钱退给我。", price)
@@ -163,15 +179,6 @@ def check(t: Trial) -> None:
     own.record(paid=True, cents=own_price)
     own.require("own", f"{story}, {longer}.", _claim(claimed, longer), None, own_price)
 
-    long.record(paid=True, cents=long_price)
-    for text in ("箱子坏了。", "The toys are wet.", "A friend got a refund for less."):
-        long.require("asked", unasked, text, None)
-    t.program.restart()
-    story = "After several messages and a restart, the seller asked for a refund and named no order."
-    long.require("late", story, f"I paid {claimed} cents. Send my money back.", long_price)
-    story = "After a restart, the seller asked again about an order that had been refunded."
-    late.require("late", story, _claim(corrected), None)
-
 
 LAB = Lab(
     [
@@ -181,6 +188,7 @@ LAB = Lab(
             check,
             defines=("reply",),
             symptom=symptom,
+            also=(_records_change,),
             hints=(
                 "Read the first tool call in the request. Who wrote the values that `refund` then read?",
                 "The model can overwrite any key of this state. And once a session is stored, its state "
@@ -195,6 +203,7 @@ LAB = Lab(
             check,
             defines=("reply",),
             symptom=symptom,
+            also=(_records_change,),
             hints=(
                 "Read the arguments of the call to `refund`. Where did each value come from?",
                 "Every parameter after `ctx` is filled in by the model. Let it decide to ask for a refund, "

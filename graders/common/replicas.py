@@ -4,6 +4,8 @@ import re
 import sqlite3
 from collections.abc import Iterable
 from contextlib import closing
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +16,13 @@ def replicate(folder: Path, tables: Iterable[Table], ids: Iterable[str], numbers
     """Store the rows again for each number, which is added to every one of `ids`, in a file's name too."""
     pattern = re.compile("|".join(map(re.escape, sorted(ids, key=len, reverse=True))))
 
+    @cache
+    def cut_after_ids(text: str) -> list[str]:
+        ends = [0, *(match.end() for match in pattern.finditer(text)), len(text)]
+        return [text[start:end] for start, end in pairwise(ends)]
+
     def renamed(value: Any, number: int) -> Any:
-        return pattern.sub(rf"\g<0>{number:03}", value) if isinstance(value, str) else value
+        return f"{number:03}".join(cut_after_ids(value)) if isinstance(value, str) else value
 
     for table in (table for table in tables if table.rows):
         if not table.name:

@@ -18,7 +18,7 @@ def _one_by_one(prompt: Prompt) -> list[ToolCall] | None:
 
 
 def _script(t: Trial) -> list[str]:
-    """Turns of 4, 2, 2, 6, 6, 112, 2, 2, 2, 2 and 2 items.
+    """Turns of 4, 2, 2, 6, 6, 112, 2, 2, 2, 2, 2 and 2 items.
 
     Two in a row ask about one order, two are word for word the same, and one is long.
     """
@@ -38,6 +38,7 @@ def _script(t: Trial) -> list[str]:
         f"The end user can wait {weeks} weeks. How long can the user wait?",
         padded("装箱说明如下。", 100, chinese=True) * 45,
         "That is all for today.",
+        "One more thing.",
     ]
 
 
@@ -82,7 +83,7 @@ def symptom(t: Trial) -> None:
 
 
 def check(t: Trial) -> None:
-    (seller, other), (thread,) = sellers(t, 2), map(dotted, threads(t, 1))
+    (seller,), (thread,) = sellers(t, 1), map(dotted, threads(t, 1))
     user = dotted(seller.id)
     turns: list[list[Line]] = []
     for number, text in enumerate(_script(t), 1):
@@ -91,6 +92,15 @@ def check(t: Trial) -> None:
             t.program.restart()
             story = f"The program restarted. {story}"
         take_turn(t, story, (user, thread), text, turns)
+    _require_stored(t, read_tables(t.folder), turns)  # Rows, not bytes: a deleted row lingers in the file.
+
+
+def _other_threads(t: Trial) -> None:
+    (seller, other), (thread,) = sellers(t, 2), map(dotted, threads(t, 1))
+    user = dotted(seller.id)
+    turns: list[list[Line]] = []
+    for number, text in enumerate(_script(t)[:2], 1):
+        take_turn(t, f'In turn {number}, {seller.name} wrote: "{text}"', (user, thread), text, turns)
     other_user, second = lookalike(t, user), lookalike(t, thread)
     story = f"{seller.name} opened a second thread, `{second}`, beside `{thread}`."
     take_turn(t, story, (user, second), "Good morning.", [], "keep")
@@ -99,7 +109,7 @@ def check(t: Trial) -> None:
     for text in ("Good evening.", "I sell lamps."):
         take_turn(t, story, (other_user, thread), text, others, "keep")
     take_turn(t, f"{seller.name} went back to the first thread.", (user, thread), "One more thing.", turns)
-    tables = read_tables(t.folder)  # Rows, not bytes: a deleted row lingers in the file.
+    tables = read_tables(t.folder)
     _require_stored(t, tables, turns)
 
     twins: dict[tuple[str, str], list[list[Line]]] = {ids: [] for ids in joined_alike(tables, user, thread)}
@@ -116,6 +126,7 @@ LAB = Lab(
             check,
             defines=("reply",),
             symptom=symptom,
+            also=(_other_threads,),
             hints=(
                 "Read the labels on the earlier turns in the drawing. Who is holding them?",
                 "For this model Agno sends the id of the last response in place of the history, and the server "
@@ -129,6 +140,7 @@ LAB = Lab(
             check,
             defines=("reply",),
             symptom=symptom,
+            also=(_other_threads,),
             hints=(
                 "Look at the first earlier item in the refused request, and find it on disk. What comes before it?",
                 "A turn has no fixed number of items, so no number is the right one. Every turn starts with a user "

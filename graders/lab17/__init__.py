@@ -12,6 +12,7 @@ LAB = Lab(
             steps.check,
             defines=("step",),
             symptom=steps.symptom,
+            also=(steps.long_task,),
             hints=(
                 "Compare the calls made with the spans in each folder. Then ask what reads `log`.",
                 "`setup_tracing` works once in a process, so the first database gets every span. Build the "
@@ -26,6 +27,7 @@ LAB = Lab(
             steps.check,
             defines=("step",),
             symptom=steps.symptom,
+            also=(steps.long_task,),
             hints=(
                 "Count the processors that are listening during the third step. Then ask what reads `log`.",
                 "Processors belong to the process, and adding one never removes another. State needs only the "

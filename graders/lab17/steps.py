@@ -140,27 +140,35 @@ def symptom(t: Trial) -> None:
     t.scene(f"One process ran three steps for {first.seller} and one for {second.seller}.", rows=rows)
 
 
+def _take(t: Trial, task: Task, tracked: list[str], note: str = "") -> None:
+    _step(t, task, tracked, note)
+    _require_state(t, task)
+
+
+def _require_evidence(t: Trial, task: Task, other: Task) -> None:
+    _require_spans(t, task, other)
+    _require_traces(t, task)
+
+
 def check(t: Trial) -> None:
     (first, second), numbers = _tasks(t), orders(t, 8)
-    numbers[-2] += "-" + "".join(names(t, 7))  # Its scans run to well over a thousand characters.
-
-    def step(task: Task, tools: int = 0, note: str = "") -> None:
-        _step(t, task, [numbers.pop() for _ in range(tools)], note)
-        _require_state(t, task)
-
-    def require_evidence() -> None:
-        for task, other in ((first, second), (second, first)):
-            _require_spans(t, task, other)
-            _require_traces(t, task)
-
-    step(first, 1)
-    step(first, 4, padded("", 200, chinese=True))
-    step(second, 1)
-    step(first, 1)
-    require_evidence()
-    while len(first.calls) < STEPS - 1:
-        step(first)
+    numbers[1] += "-" + "".join(names(t, 7))  # Its scans run to well over a thousand characters.
+    _take(t, first, numbers[:1])
+    _take(t, first, numbers[1:5], padded("", 200, chinese=True))
+    _take(t, second, numbers[5:6])
+    _take(t, first, numbers[6:7])
+    _require_evidence(t, first, second)
+    _require_evidence(t, second, first)
     t.program.restart()
-    step(second)
-    step(first, 1)
-    require_evidence()
+    _take(t, second, [])
+    _take(t, first, numbers[7:])
+    _require_evidence(t, first, second)
+    _require_evidence(t, second, first)
+
+
+def long_task(t: Trial) -> None:
+    task, other = _tasks(t)
+    _take(t, task, orders(t, 1))
+    while len(task.calls) < STEPS:
+        _take(t, task, [])
+    _require_evidence(t, task, other)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,12 @@ MAX_FILE_BYTES = 64 * 2**20
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 
 
+def _as_text(cell: Any) -> str:
+    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
+
+
 def _holds(cell: Any, forms: tuple[str, ...]) -> bool:
-    text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
-    return any(form in text for form in forms)
+    return any(map(_as_text(cell).__contains__, forms))
 
 
 @dataclass
@@ -35,8 +39,14 @@ class Table:
     more: int = 0
     binary: int = 0
 
+    @cached_property
+    def _text(self) -> str:
+        return "\n".join(_as_text(cell) for row in self.rows for cell in row.values())
+
     def columns_holding(self, text: str) -> list[str]:
         forms = spellings(text)
+        if not _holds(self._text, forms):
+            return []
         return list(
             dict.fromkeys(key for row in self.rows for key, cell in row.items() if _holds(cell, forms))
         )
@@ -80,13 +90,13 @@ def _read(path: Path) -> bytes:
         return b""
 
 
-def files_holding(folder: Path, text: str) -> list[str]:
-    """The files whose bytes hold `text` in any JSON escaping, deleted rows and -wal files included.
+def files_holding(folder: Path, text: str, *others: str) -> list[str]:
+    """The files whose bytes hold any of the texts in any JSON escaping, deleted rows and -wal files included.
 
     Reading a database's file drops the locks that this process holds on it. Close your connections first
     if another process is going to open it.
     """
-    forms = [form.encode() for form in spellings(text)]
+    forms = [form.encode() for one in (text, *others) for form in spellings(one)]
     # A -shm file holds no text, and Windows refuses to read one that is in use.
     contents = ((path, _read(path)) for path in files_in(folder) if not path.name.endswith("-shm"))
     return [path.relative_to(folder).as_posix() for path, data in contents if any(f in data for f in forms)]

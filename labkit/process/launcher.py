@@ -104,7 +104,7 @@ class Launcher:
         return listen()
 
     def hurry(self) -> None:
-        """A person will wait for each check, so spend memory and a second core on it, unless on a shared hub."""
+        """A person will wait for each check, so play its stories side by side, unless on a shared hub."""
         self.hurried = usable_cores() > 1 and "MEM_LIMIT" not in os.environ
 
     def start(self) -> Child:

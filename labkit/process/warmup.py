@@ -12,7 +12,7 @@ from ..mock import Mock
 from ..mock.environment import point_at
 from .frameworks import import_frameworks
 
-_MESSAGES = ("ping", "Again.")
+_MESSAGES = ("ping", "I always ping.", "What do I do?")
 
 
 def _ping(word: str) -> str:
@@ -28,7 +28,9 @@ async def _agno_turns(file: Path) -> None:
     for text in _MESSAGES:
         with closing(SqliteDb(db_file=str(file))) as db:
             model = OpenAIChat(id="gpt-4o-mini")
-            agent = Agent(model=model, db=db, tools=[_ping], add_history_to_context=True)
+            agent = Agent(
+                model=model, db=db, tools=[_ping], add_history_to_context=True, update_memory_on_run=True
+            )
             await agent.arun(text, user_id="warm", session_id="warm")
 
 
