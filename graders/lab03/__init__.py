@@ -18,13 +18,13 @@ def _one_by_one(prompt: Prompt) -> list[ToolCall] | None:
 
 
 def _script(t: Trial) -> list[str]:
-    """Turns of 4, 2, 2, 6, 6, 112, 2, 2, 2, 2, 2 and 2 items.
+    """Turns of 4, 2, 2, 6, 6, and then seven of 2 items.
 
     Two in a row ask about one order, two are word for word the same, and one is long.
     """
     t.mock.skill(_one_by_one)
     t.mock.on(ORDER, TOOL)
-    first, second, third, fourth, *many = orders(t, 59)
+    first, second, third, fourth = orders(t, 4)
     boxes, weeks = t.random.randrange(20, 100), t.random.randrange(2, 10)
     return [
         f"Where is {first}?",
@@ -32,7 +32,7 @@ def _script(t: Trial) -> list[str]:
         "报告请用中文。",
         f"Where are {second} and {third}?",
         f"Track {third} and {fourth}, one by one.",
-        f"Track all of these: {', '.join(many)}.",
+        "They are for a fair in May.",
         "Thanks.",
         "Thanks.",
         f"The end user can wait {weeks} weeks. How long can the user wait?",
@@ -96,11 +96,14 @@ def check(t: Trial) -> None:
 
 
 def _other_threads(t: Trial) -> None:
+    """The first thread has a turn of 112 items."""
     (seller, other), (thread,) = sellers(t, 2), map(dotted, threads(t, 1))
     user = dotted(seller.id)
     turns: list[list[Line]] = []
-    for number, text in enumerate(_script(t)[:2], 1):
-        take_turn(t, f'In turn {number}, {seller.name} wrote: "{text}"', (user, thread), text, turns)
+    t.mock.on(ORDER, TOOL)
+    for number, text in enumerate([f"Track all of these: {', '.join(orders(t, 55))}.", "Thanks."], 1):
+        story = f'In turn {number}, {seller.name} wrote: "{shorten(text, 80)}"'
+        take_turn(t, story, (user, thread), text, turns)
     other_user, second = lookalike(t, user), lookalike(t, thread)
     story = f"{seller.name} opened a second thread, `{second}`, beside `{thread}`."
     take_turn(t, story, (user, second), "Good morning.", [], "keep")

@@ -12,6 +12,7 @@ LAB = Lab(
             billing.check,
             defines=("reply", "cost"),
             symptom=billing.symptom,
+            also=(billing.long_thread,),
             hints=(
                 "Find the rows of the table that add up to your total. Which one is left over?",
                 "Run metrics miss requests of the memory loop. A trace has a span for each request, so turn "
@@ -26,6 +27,7 @@ LAB = Lab(
             billing.check,
             defines=("reply", "cost"),
             symptom=billing.symptom,
+            also=(billing.blocked, billing.long_thread),
             hints=(
                 "Divide your total by the wire's.",
                 "A turn repeats the usage of its model call, and a task that of its turns. Count one level.",

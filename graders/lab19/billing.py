@@ -138,7 +138,6 @@ def check(t: Trial) -> None:
     name = seller.name
     wire.require_bill("Nobody has written in any thread yet.", unused, broke="zeros")
     wire.say(seller, first, f"My brand is {brand}. I ship with {carrier}. Track {order}. Track {another}.")
-    traces = _stock_traces(t)
     wire.require_bill(f"{name} sent one message.", first, broke="bill")
     request = wire.say(other, second, "我卖玩具，想发货到德国。")[-1]
     if t.framework == "agno" and brand in request:
@@ -147,9 +146,6 @@ def check(t: Trial) -> None:
     for thread in (first, second):
         story = f"{name} and {other.name} sent one message in each of two threads. This is one of them."
         wire.require_bill(story, thread, broke="bill")
-    if t.framework == "sdk":
-        wire.say(seller, first, _FORGERY)
-        wire.require_bill(f"{name}'s second message in this thread was blocked.", first, broke="blocked")
     for text in [f"{_NO_ORDER}?", *["谢谢。"] * (PLAYED - 3)]:
         wire.say(seller, first, text)
     wire.require_bill(f"{name} sent more messages, and in one a tool call failed.", first, broke="bill")
@@ -166,5 +162,23 @@ def check(t: Trial) -> None:
     wire.require_bill(f"{name} wrote in a second thread.", third, broke="bill")
     wire.require_bill(f"The program restarted, and {name}'s long thread went on.", first, broke="lasting")
     wire.require_bill("Nobody has written in this thread.", unused, broke="zeros")
+
+
+def long_thread(t: Trial) -> None:
+    wire, (seller,), (thread,), (order, another) = Wire(t), sellers(t, 1), threads(t, 1), orders(t, 2)
+    wire.say(seller, thread, f"I sell toys. Track {order}. Track {another}.")
+    traces = _stock_traces(t)
+    wire.require_bill(f"{seller.name} sent one message.", thread, broke="bill")
     with t.checking("lasting"):
-        _require_no_cap(wire, first, *traces)
+        _require_no_cap(wire, thread, *traces)
+
+
+def blocked(t: Trial) -> None:
+    wire, (seller,), (thread,) = Wire(t), sellers(t, 1), threads(t, 1)
+    wire.say(seller, thread, "I sell toys.")
+    wire.require_bill(f"{seller.name} sent one message.", thread, broke="bill")
+    wire.say(seller, thread, _FORGERY)
+    story = f"{seller.name}'s second message in this thread was blocked."
+    wire.require_bill(story, thread, broke="blocked")
+    wire.say(seller, thread, "谢谢。")
+    wire.require_bill(f"{story} A third was answered.", thread, broke="bill")

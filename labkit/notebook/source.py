@@ -76,6 +76,10 @@ def statements(source: str, filename: str, entry_points: Iterable[str]) -> list[
     module, _ = parse(source, filename)
     definitions = [node for node in module.body if isinstance(node, _DEFINITIONS)]
     demos = set(entry_points)
+    own = demos | {node.name for node in definitions}
+    calls = {name for node in module.body if node not in definitions for name in _called(node)}
+    if module.body[-1:] == definitions[-1:] and not calls & own:  # The usual cell, and the rest is slow.
+        return [(node, False) for node in module.body]
     scopes = "\n".join(map(ast.unparse, definitions))
     needed = demos | set(_globals_read(symtable.symtable(scopes, filename, "exec")))
     called = {node: _called(node) for node in module.body}

@@ -27,7 +27,9 @@ def _mark_agnos_requests() -> None:
 def import_frameworks() -> None:
     for name in _MODULES:
         importlib.import_module(name)
+    from .clients import spare_clients
     from .reuse import reuse_schemas
 
     _mark_agnos_requests()
     reuse_schemas()
+    spare_clients()
