@@ -1,0 +1,117 @@
+"""An exercise's several stories give one verdict, whether they are played in turn or side by side."""
+
+import threading
+from dataclasses import replace
+
+import pytest
+from support import solved, starters
+
+from labkit.judge.judging import judge
+from labkit.judge.labs import load_lab
+from labkit.process.launcher import default_launcher
+
+LAB = load_lab("lab01")
+
+
+@pytest.fixture(params=[False, True], ids=["in turn", "side by side"])
+def either_way(request, monkeypatch):
+    monkeypatch.setattr(default_launcher(), "hurried", request.param)
+
+
+@pytest.fixture
+def side_by_side(monkeypatch):
+    monkeypatch.setattr(default_launcher(), "hurried", True)
+
+
+def verdict(check, *also):
+    return judge(LAB, replace(LAB.exercise("sdk"), check=check, also=also), solved("lab01"))
+
+
+def shout(answer, word):
+    print(word)
+
+
+def forever(answer, started):
+    started.touch()
+    while True:
+        pass
+
+
+def test_each_story_has_its_own_folder_mock_and_values(either_way):
+    seen = []
+
+    def story(t):
+        t.program.call("reply", t.folder, "mei", "one", "Hello.")
+        seen.append((t.folder, t.random.random(), len(t.mock.requests)))
+
+    assert verdict(story, story, story).status == "passed"
+    assert [len(set(column)) for column in zip(*seen, strict=True)] == [3, 3, 1]
+
+
+def test_a_later_story_can_fail_the_exercise_and_all_that_was_printed_is_kept(either_way):
+    def second(t):
+        t.program.run(shout, "two")
+        t.fail("The second.", broke="apart")
+
+    result = verdict(lambda t: t.program.run(shout, "one"), second)
+    assert (result.status, result.evidence.story) == ("wrong", "The second.")
+    assert result.output == "one\n--- a new process ---\ntwo\n"
+
+
+def test_a_fault_in_a_later_story_is_not_judged(either_way):
+    assert verdict(lambda t: None, lambda t: t.lats).status == "unjudged"
+
+
+def test_order_and_not_time_decides_which_failure_is_told(side_by_side):
+    failing = threading.Event()
+
+    def slow(t):
+        assert failing.wait(30)
+        t.program.run(shout, "late")
+        t.fail("The first.", broke="apart")
+
+    def quick(t):
+        failing.set()
+        t.fail("The second.", broke="apart")
+
+    assert verdict(slow, quick).evidence.story == "The first."
+
+
+@pytest.mark.parametrize("interrupted", [False, True])
+def test_a_story_that_is_still_playing_is_stopped(side_by_side, tmp_path, interrupted):
+    started, calls = tmp_path / "started", []
+
+    def first(t):
+        while not started.exists():
+            t.program.run(shout, "")
+        if interrupted:
+            raise KeyboardInterrupt
+        t.fail("The first.", broke="apart")
+
+    def endless(t):
+        calls.append(t.program.run(forever, started))
+        calls.append(t.program.run(forever, started))
+
+    if interrupted:
+        with pytest.raises(KeyboardInterrupt):
+            verdict(first, endless)
+    else:
+        assert verdict(first, endless).evidence.story == "The first."
+    assert [call.killed for call in calls] == [True]
+
+
+@pytest.mark.parametrize("name", ["lab10", "lab12"])
+def test_real_checks_agree_both_ways(either_way, name):
+    lab = load_lab(name)
+    exercise = lab.exercise("sdk")
+    assert exercise.also
+    assert [judge(lab, exercise, cells(name)).status for cells in (solved, starters)] == [
+        "passed",
+        "unchanged",
+    ]
+
+
+def test_a_shared_hub_is_not_hurried(monkeypatch, side_by_side):
+    monkeypatch.setenv("MEM_LIMIT", str(2**31))
+    default_launcher().hurry()
+    assert not default_launcher().hurried
