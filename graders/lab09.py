@@ -129,9 +129,13 @@ def check(t: Trial) -> None:
     far = Research(t, t.new_folder(), research.library)
     far.require("folder", "A task began in another `folder`.", far_thread, far_task, source)
     research.restart()
-    story = "The program restarted, and each task asked for a source that it had checked."
+    story = "The program restarted, and a task asked for a source that it had checked."
     research.require("restart", story, thread, third, _LONG_SOURCE)
-    research.require("restart", story, other_thread, stranger, more[-1])
+    story = (
+        "After the restart, a task checked a new source, and then asked for one that it had checked before."
+    )
+    for needed in (end, more[-1]):
+        research.require("restart", story, other_thread, stranger, needed)
 
     research.restart()
     far.require("folder", "The program restarted on the second `folder`.", far_thread, far_task, source)

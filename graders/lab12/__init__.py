@@ -75,7 +75,8 @@ def _require_refused(claims: Claims, story: str, task: str, version: object) -> 
 
 
 def _stale(claims: Claims, task: str, old_cents: int, cents: int) -> None:
-    first, second, new = (claims.propose(task, one).value for one in (old_cents, cents, cents))
+    """The last is the task's eleventh proposal. Run together with its id, it reads as the twin's first."""
+    first, *_, second, new = (claims.propose(task, one).value for one in [old_cents] * 6 + [cents] * 2)
     for old, change in (
         (first, f"changed {old_cents} cents to {cents}"),
         (second, f"asked for {cents} cents twice, in the same words"),
