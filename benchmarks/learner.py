@@ -63,10 +63,13 @@ def _importing() -> float:
 
 
 def checks() -> None:
-    seconds = {name: _warm_checks(name, settle=1.5) for name in lab_names()}
-    for name, times in seconds.items():
-        print(name, *(f"{exercise} {taken:.2f}" for exercise, taken in times.items()), sep="  ")
-    every, importing = [taken for times in seconds.values() for taken in times.values()], _importing()
+    """A shared machine's speed drifts, so the imports are timed after each lab."""
+    seconds, imports = {}, []
+    for name in lab_names():
+        seconds[name] = _warm_checks(name, settle=1.5)
+        imports.append(_seconds("-c", _IMPORTS))
+        print(name, *(f"{exercise} {taken:.2f}" for exercise, taken in seconds[name].items()), sep="  ")
+    every, importing = [taken for times in seconds.values() for taken in times.values()], median(imports)
     print(f"importing both frameworks: {importing:.2f} s")
     for label, taken in (("median", median(every)), ("slowest", max(every))):
         print(f"{label} of {len(every)} warm checks: {taken:.2f} s, {taken / importing:.3f} of the imports")

@@ -1,7 +1,6 @@
 """A zygote whose children move into a sandbox, and give up every privilege, before they run an answer."""
 
 import ctypes
-import gc
 import os
 import socket
 import sys
@@ -70,7 +69,6 @@ def _fork(control: socket.socket, descriptors: list[int]) -> int:
 def _split(controls: list[str]) -> str:
     """Warm up, then return in a process of its own for each of these sockets."""
     warm_up()
-    gc.freeze()
     own = next((control for control in controls if os.fork() == 0), None)
     for control in set(controls) - {own}:
         os.close(int(control))

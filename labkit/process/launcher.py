@@ -69,7 +69,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def _memory_disk() -> str | None:
+def memory_disk() -> str | None:
     """A check loses processes, never power, so waiting for SQLite to reach a real disk only costs time."""
     place = "/dev/shm"
     usable = "TMPDIR" not in os.environ and os.access(place, os.W_OK)
@@ -216,6 +216,6 @@ class ForkLauncher(Launcher):
 def default_launcher() -> Launcher:
     """This process's launcher. COURSE_START_METHOD=spawn asks for the Windows behaviour anywhere."""
     forks = hasattr(os, "fork") and os.environ.get("COURSE_START_METHOD") != "spawn"
-    launcher = ForkLauncher(_memory_disk()) if forks else Launcher(_spare_count(), _memory_disk())
+    launcher = ForkLauncher(memory_disk()) if forks else Launcher(_spare_count(), memory_disk())
     atexit.register(launcher.close)
     return launcher

@@ -1,4 +1,4 @@
-"""What a hand-in in the sandbox may write in all. The checker must see its files, so they are on an ordinary disk."""
+"""What a hand-in in the sandbox may write in all. The checker must see its files, so they are on no disk of its own."""
 
 import os
 import shutil

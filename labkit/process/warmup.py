@@ -1,11 +1,13 @@
 """Throwaway turns in each framework. They import and build much on first use; forks inherit the result."""
 
 import asyncio
+import gc
 import importlib
 import os
 import tempfile
 import threading
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ..mock import Mock
@@ -49,6 +51,18 @@ async def _sdk_turns() -> None:
                 await agents.Runner.run(runner, text, session=session)
 
 
+@contextmanager
+def kept_for_good() -> Iterator[None]:
+    """Hide all that is made from the collector, which would touch, and so copy, every page in every fork."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@kept_for_good()
 def warm_up() -> None:
     import_frameworks()
     with Mock() as mock, tempfile.TemporaryDirectory() as folder:
@@ -62,6 +76,7 @@ def warm_up() -> None:
             thread.join(0.2)
 
 
+@kept_for_good()
 def import_tracing() -> None:
     """Agno's instrumentor imports every model that Agno has, which takes half a second."""
     for name in ("agno.tracing.exporter", "agno.workflow", "rich.status"):

@@ -1,6 +1,5 @@
 """A process that imports both frameworks once and forks a fresh child for each run of an answer."""
 
-import gc
 import importlib
 import os
 import select
@@ -15,7 +14,7 @@ import psutil
 
 from .child import serve
 from .launcher import kill_all
-from .warmup import import_tracing, warm_up
+from .warmup import import_tracing, kept_for_good, warm_up
 
 _IDLE_SECONDS = 0.7
 
@@ -34,9 +33,8 @@ def _fork(control: socket.socket, pipes: list[int]) -> int:
 def _import_ahead(modules: list[str]) -> None:
     for name in modules:
         if name not in sys.modules:
-            with suppress(ImportError):  # The child meets it again, and can say so.
+            with kept_for_good(), suppress(ImportError):  # The child meets it again, and can say so.
                 importlib.import_module(name)
-            gc.freeze()
 
 
 def _requests(control: socket.socket) -> Iterator[list[int]]:
@@ -45,7 +43,6 @@ def _requests(control: socket.socket) -> Iterator[list[int]]:
     while True:
         if not imported and not select.select([control], [], [], _IDLE_SECONDS)[0]:
             import_tracing()
-            gc.freeze()
             imported = True
         message, descriptors, _, _ = socket.recv_fds(control, 1024, 16)
         if not descriptors:
@@ -62,7 +59,6 @@ def main(fork: Callable[[socket.socket, list[int]], int] = _fork) -> NoReturn:
     control = socket.socket(fileno=int(sys.argv[1]))
     try:
         warm_up()
-        gc.freeze()  # The collector would otherwise touch, and so copy, every page in every child.
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         for descriptors in _requests(control):
             pid = fork(control, descriptors)

@@ -14,7 +14,7 @@ from typing import Self
 
 import psutil
 
-from ...process.launcher import default_launcher, family, kill_all, usable_cores, watch
+from ...process.launcher import default_launcher, family, kill_all, memory_disk, usable_cores, watch
 from ...process.nursery import Nursery, Zygote
 from ...process.sandbox import SandboxLauncher
 from .rubric import Checks, Verdict
@@ -96,7 +96,9 @@ class Workers:
     """They start warming up at once. `private` is what the sandbox must hide; None means no sandbox."""
 
     def __init__(self, checks: Checks, count: int, private: list[Path] | None) -> None:
-        self._scratch = tempfile.TemporaryDirectory(prefix="course-grade-", ignore_cleanup_errors=True)
+        self._scratch = tempfile.TemporaryDirectory(
+            prefix="course-grade-", dir=memory_disk(), ignore_cleanup_errors=True
+        )
         self._arguments = (checks, private, self._scratch.name)
         self._nursery = None if private is None else Nursery(count)
         zygotes = self._nursery.zygotes if self._nursery else [None] * count
