@@ -123,11 +123,12 @@ def sdk_symptom(t: Trial) -> None:
 
 def check_sdk(t: Trial) -> None:
     t.mock.on(_REPORT, "read_report")
-    (english, chinese), wanted = _two_threads(t), orders(t, 5)
+    (english, chinese), wanted = _two_threads(t), orders(t, 7)
     _converse(t, english, chinese)
     _ask_for_reports(t, english, wanted[:2])
     _ask_for_reports(t, english, wanted[2:3])
-    _ask_for_reports(t, chinese, wanted[3:])
+    _ask_for_reports(t, chinese, wanted[3:5])
+    _ask_for_reports(t, chinese, wanted[5:])
     chinese.describe_carton(250)
 
 

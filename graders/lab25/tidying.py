@@ -10,7 +10,7 @@ from labkit.grading import ApiError, Call, ToolCall, Trial, copies_in
 
 from ..story import names, sellers, streets, threads
 from .desk import NOTES, Desk, Pair, append, read, results, write
-from .notes import Note, difference, joined, note, parse, without
+from .notes import Note, difference, joined, note, parse, render, without
 
 _RETRIES_MET = 5
 # What a flattened path, or a draft of the notes, is likely to be called.
@@ -121,8 +121,8 @@ def _quiet(office: _Office) -> dict[str, list[Note]]:
 def _contested(office: _Office) -> list[Note]:
     """Returns the notes that the owner should be left with."""
     desk, owner = office.desk, office.owner
-    starts = [[*office.pair(), office.note(), *office.pair()] for _ in range(5)]
-    added, corrected, cited, deleted, last = starts
+    starts = [[*office.pair(), office.note(), *office.pair()] for _ in range(7)]
+    added, corrected, cited, beheaded, shortened, _, last = starts
     fixed = [note(office.note("Ships with {}.").text, *corrected[0].sources), *corrected[1:]]
     recited = [*cited[:2], note(cited[2].text, office.sources.pop()), *cited[3:]]
 
@@ -135,13 +135,17 @@ def _contested(office: _Office) -> list[Note]:
         ("added a note", additions(), added),
         ("corrected a note", iter([write(NOTES, fixed)]), fixed),
         ("changed a note's source", iter([write(NOTES, recited)]), recited),
-        ("deleted a note", iter([write(NOTES, deleted[1:])]), deleted[1:]),
+        ("deleted a note", iter([write(NOTES, beheaded[1:])]), beheaded[1:]),
+        ("deleted the last note", iter([write(NOTES, shortened[:-1])]), shortened[:-1]),
+        ("deleted every note", iter([write(NOTES, [])]), []),
     ]
     desk.turn(owner, [write(NOTES, added)])
     for (change, changes, now), following in zip(rounds, starts[1:], strict=True):
         if not office.tidy_during(changes):
             office.t.fail("`tidy` did not ask the model about notes that had changed.", broke="tidy")
         content = results(desk.turn(owner, [read(NOTES)], [write(NOTES, following)]))[0]
+        if not now:  # A read may put a notice in place of an empty file.
+            content = render([one for one in parse(content) if one.sources])
         story = f"While `tidy` waited for the model, a turn in another process {change}."
         office.require(story, "meanwhile", office.tidied(now, only_as_in=parse(content)), content)
     return last
