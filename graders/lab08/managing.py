@@ -77,6 +77,7 @@ class Memories:
             self.retired = [
                 stored(self.seller, *one, "superseded") for one in (("courier", 30), ("carrier", 400))
             ]
+            stored(self.seller, "courier")
             self._script_model()
         self.faded, self.stale = stored(self.seller, "printer", 400), stored(self.seller, "bank", 91)
         self.theirs, self.their_faded = stored(self.other, "carrier"), stored(self.other, "bank", 400)

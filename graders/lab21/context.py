@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from labkit.grading import Exercise, Prompt, Trial
+from labkit.grading import Call, Exercise, Prompt, Trial
 
 from ..story import names, orders, padded, sellers, threads
 from .world import Shop, Thread, forbid, open_shop, require
@@ -56,6 +56,13 @@ def symptom(t: Trial) -> None:
     t.scene(f"{seller.name} sent five long messages in Chinese. The budget is {BUDGET:,} tokens.", rows=rows)
 
 
+def _require_within_budget(t: Trial, story: str, call: Call) -> None:
+    for request in call.main:
+        if request.input_tokens > BUDGET:
+            expected, found = f"a request of {BUDGET:,} tokens at most", f"{request.input_tokens:,} tokens"
+            t.fail(story, expected=expected, found=found, request=request, broke="budget")
+
+
 class Conversation:
     """A thread in which every reply is different, and none quotes a rule that will be withdrawn."""
 
@@ -78,13 +85,7 @@ class Conversation:
 
     def turn(self, story: str, text: str, *, holds: int) -> None:
         t, call = self.t, self.chat.turn(text)
-        for request in call.main:
-            if request.input_tokens > BUDGET:
-                expected, found = (
-                    f"a request of {BUDGET:,} tokens at most",
-                    f"{request.input_tokens:,} tokens",
-                )
-                t.fail(story, expected=expected, found=found, request=request, broke="budget")
+        _require_within_budget(t, story, call)
         request = call.last
         told = f"{story} The best passage in force was not sent."
         require(t, told, request, [_rule(self.form)], broke="passages")
@@ -108,7 +109,9 @@ def check(t: Trial) -> None:
     talk.turn(f"{name} sent a long message in English, which needed a tool.", text, holds=1)
 
     for number in range(4):
-        replace(talk.chat, id=f"catalogue-{number}").send("".join(map(_long_fact, goods[number::4])))
+        facts = "".join(map(_long_fact, goods[number::4]))
+        story = f"{name}, who has {4 * number} long memories, began a thread with four more facts to keep."
+        _require_within_budget(t, story, replace(talk.chat, id=f"catalogue-{number}").send(facts))
     who = f"{name}, who has sixteen long memories,"
     talk.turn(f"{who} sent a long message.", _long_message(batches[4]), holds=1)
 
