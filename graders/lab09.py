@@ -108,8 +108,8 @@ def symptom(t: Trial) -> None:
 
 def check(t: Trial) -> None:
     research, source = _begin(t), t.random.choice(_SOURCES)
-    thread, other_thread, far_thread = threads(t, 3)
-    task, second, third, fourth, stranger, far_task = task_ids(t, 6)
+    thread, other_thread = threads(t, 2)
+    task, second, third, fourth, stranger = task_ids(t, 5)
     research.require("once", "A task checked its first source.", thread, task, source)
     research.require("once", "The task asked for the same source again.", thread, task, source)
     research.require(
@@ -126,8 +126,6 @@ def check(t: Trial) -> None:
     story = f"After {_MANY} sources, the task asked for its first."
     research.require("once", story, other_thread, stranger, source)
 
-    far = Research(t, t.new_folder(), research.library)
-    far.require("folder", "A task began in another `folder`.", far_thread, far_task, source)
     research.restart()
     story = "The program restarted, and a task asked for a source that it had checked."
     research.require("restart", story, thread, third, _LONG_SOURCE)
@@ -137,8 +135,11 @@ def check(t: Trial) -> None:
     for needed in (end, more[-1]):
         research.require("restart", story, other_thread, stranger, needed)
 
+    far = Research(t, t.new_folder(), research.library)
+    story = "The same process was given another `folder`, which holds no progress of this task's."
+    far.require("folder", story, other_thread, stranger, source)
     research.restart()
-    far.require("folder", "The program restarted on the second `folder`.", far_thread, far_task, source)
+    far.require("folder", "The program restarted on the second `folder`.", other_thread, stranger, source)
     story = "The program ran on a `folder` that holds no progress of this task's."
     far.require("folder", story, thread, task, source)
 

@@ -112,6 +112,15 @@ def _require_unnamed(t: Trial, story: str, user_id: str) -> None:
         t.fail(story, expected="no row or line with that id", found=found, broke="id")
 
 
+def _forget_the_first_seller(t: Trial, leaver: Customer, thread_id: str, parcel: str) -> None:
+    """The app makes its table of memories at the first one. To raise here is no claim to have erased."""
+    t.folder = t.new_folder()
+    leaver.say(thread_id, f"Has {parcel} arrived?")
+    if not t.program.attempt("forget", t.folder, leaver.seller.id).error:
+        story = f"In a new `folder`, where no memory had been kept yet, {leaver.seller.name} asked to be forgotten."
+        require_erased(t, story, [parcel], broke="erased")
+
+
 def check(t: Trial) -> None:
     (leaver, stayer), (chat, task, old) = _customers(t), threads(t, 3)
     (street, kept_street), (order, kept_order), (supplier, toy, parcel) = (
@@ -167,6 +176,8 @@ def check(t: Trial) -> None:
     )
     require_erased(t, story, [parcel], broke="erased")
     _require_unnamed(t, story, user_id)
+    if t.framework == "sdk":
+        _forget_the_first_seller(t, leaver, old, parcel)
 
 
 LAB = Lab(

@@ -9,6 +9,8 @@ from .world import Shop, Thread, forbid, open_shop, require
 
 BUDGET = 2000
 QUESTION = "May toys with lithium batteries ship to Germany?"
+# Three turns that end in this take more room than packing long memories can leave by chance.
+_NEARLY_LONG = "It is due at the dock by the end of the week."
 _PADDING = "Cartons are sealed with tape, weighed, labelled on two sides and stacked on pallets. " * 8
 
 
@@ -77,7 +79,7 @@ class Conversation:
         if prompt.schema or message not in prompt.user or message.startswith("我"):
             return None
         # A side call on the same message must not get the same words.
-        return f"That is point {len(self.t.mock.requests)} on the list."
+        return f"That is point {len(self.t.mock.requests)} on the list. {_NEARLY_LONG}"
 
     def publish(self, form: str, withdrawn: str) -> None:
         self.form, self.withdrawn = form, withdrawn
@@ -117,7 +119,9 @@ def check(t: Trial) -> None:
 
     talk.turn(f"{who} sent a short message.", QUESTION, holds=1)
     for toy in toys:
-        talk.turn(f"{who} sent a short message.", f"Track order {numbers.pop()}, the {toy}.", holds=1)
+        talk.turn(
+            f"{who} sent a short message.", f"Track order {numbers.pop()}, the {toy}. {_NEARLY_LONG}", holds=1
+        )
     talk.publish(new, old)
     talk.turn(f"The handbook changed, and {who} asked about batteries again.", QUESTION, holds=4)
 
