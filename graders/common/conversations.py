@@ -102,10 +102,10 @@ class Conversations:
 
         A reply may quote a message or repeat another reply, so "once" means as often as it was said.
         """
-        earlier = chat.said
+        earlier, summaries = chat.said, self._summaries_in(request)
         for n, text in list(enumerate(earlier))[-4:]:
             least, most = ("\n".join([*lines, new]).count(text) for lines in (earlier[-4:], earlier))
-            most += max((summary.count(text) for summary in self._summaries_in(request)), default=0)
+            most += max((summary.count(text) for summary in summaries), default=0)
             times = request.count(text)
             if not least <= times <= most:
                 side = "the assistant's reply" if n % 2 else "the seller's message"

@@ -5,13 +5,15 @@ import os
 import socket
 import sys
 import traceback
-from typing import NoReturn
+from collections.abc import Callable
 
 from . import syscalls, zygote
+from .heap import use_huge_pages
 from .warmup import warm_up
 
 _PR_CAPBSET_DROP, _PR_SET_CHILD_SUBREAPER = 24, 36
 _CAPABILITIES_V3 = 0x20080522
+_LONG_HANDIN_SECONDS = 3
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -31,7 +33,22 @@ def _join(namespaces: list[int]) -> None:
     _require(_libc.capset((ctypes.c_uint32 * 2)(_CAPABILITIES_V3, 0), (ctypes.c_uint32 * 6)()))
 
 
-def _become_child(control: socket.socket, pipes: list[int], checker: int) -> NoReturn:
+def _fork_to(life: Callable[[socket.socket, list[int]], None]) -> zygote.Fork:
+    def fork(control: socket.socket, descriptors: list[int]) -> int:
+        if pid := os.fork():
+            return pid
+        try:
+            life(control, descriptors)
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(0)
+
+    return fork
+
+
+def _be_an_answer(control: socket.socket, descriptors: list[int]) -> None:
+    *pipes, checker = descriptors
     _require(_libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))  # Its orphans still count towards its limits.
     announcements = syscalls.restrict()
     with socket.socket(fileno=checker) as link:
@@ -41,34 +58,20 @@ def _become_child(control: socket.socket, pipes: list[int], checker: int) -> NoR
     zygote.become_child(control, pipes)
 
 
-def _fork(control: socket.socket, descriptors: list[int]) -> int:
-    """After the pipes come a socket to the checker and the namespaces.
+def _be_a_resident(control: socket.socket, descriptors: list[int]) -> None:
+    """Join one sandbox, and fork its answers. It imports nothing, since it sees files that they can write.
 
-    It takes two forks, because joining a process namespace only moves a process's later children.
+    Joining a process namespace moves only a process's later children, so no answer can see or signal it.
     """
-    pipes, (checker, *namespaces) = descriptors[:3], descriptors[3:]
-    reader, writer = os.pipe()
-    if os.fork() == 0:
-        try:
-            os.close(reader)
-            _join(namespaces)
-            if pid := os.fork():
-                os.write(writer, pid.to_bytes(4))
-            else:
-                os.close(writer)
-                _become_child(control, pipes, checker)
-        except BaseException:
-            traceback.print_exc()
-        finally:
-            os._exit(0)
-    os.close(writer)
-    with os.fdopen(reader, "rb") as pipe:
-        return int.from_bytes(pipe.read(4))
+    control.close()
+    checker, *namespaces = descriptors
+    _join(namespaces)
+    with socket.socket(fileno=checker) as own:
+        zygote.answer(own, zygote.requests(own), _fork_to(_be_an_answer))
 
 
 def _split(controls: list[str]) -> str:
-    """Warm up, then return in a process of its own for each of these sockets."""
-    warm_up()
+    """Return in a process of its own for each of these sockets."""
     own = next((control for control in controls if os.fork() == 0), None)
     for control in set(controls) - {own}:
         os.close(int(control))
@@ -81,7 +84,9 @@ def _split(controls: list[str]) -> str:
 
 if __name__ == "__main__":
     syscalls.library()
+    warm_up()
+    use_huge_pages()
     if len(sys.argv) > 2:
         sys.argv[1:] = [_split(sys.argv[1:])]
     _require(_libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))  # A sandbox only ends once they are reaped.
-    zygote.main(_fork)
+    zygote.main(_fork_to(_be_a_resident), idle_seconds=_LONG_HANDIN_SECONDS)

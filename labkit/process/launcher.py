@@ -170,11 +170,15 @@ class ForkLauncher(Launcher):
         self._zygote.kill()
         self._zygote.wait()
 
-    def _fork(self, pipes: list[int]) -> int:
+    def _ask(self, zygote: socket.socket, descriptors: list[int]) -> int:
+        """The new process's id, or 0."""
         with suppress(OSError):
-            socket.send_fds(self._control, [f" {' '.join(self.imports)}".encode()], pipes)
-            return int.from_bytes(self._control.recv(4))
+            socket.send_fds(zygote, [f" {' '.join(self.imports)}".encode()], descriptors)
+            return int.from_bytes(zygote.recv(4))
         return 0
+
+    def _fork(self, pipes: list[int]) -> int:
+        return self._ask(self._control, pipes)
 
     def fall_back(self) -> bool:
         """macOS can crash a forked child. From now on, spawn."""

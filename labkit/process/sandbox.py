@@ -11,6 +11,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -42,7 +43,8 @@ while checker.recv(1):
 """
 
 
-def _read_only(private: list[Path]) -> list[str]:
+@cache
+def _read_only(*private: Path) -> list[str]:
     """bwrap's options that show Python, its packages and labkit, and cover anything private within them."""
     prefixes = {sys.prefix, sys.base_prefix}
     labkit = Path(__file__).resolve().parents[1]
@@ -85,7 +87,7 @@ class Sandbox:
             command += ["--bind", str(folder / name), str(inside)]
         for device in ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"):
             command += ["--dev-bind", device, device]
-        command += [*_read_only(private), "--remount-ro", "/"]
+        command += [*_read_only(*private), "--remount-ro", "/"]
         self._keeper, theirs = socket.socketpair()
         self._keeper.settimeout(_PATIENCE)
         with theirs, tempfile.TemporaryFile() as info, tempfile.TemporaryFile() as errors:
@@ -139,6 +141,7 @@ class SandboxLauncher(ForkLauncher):
 
     def __init__(self, private: list[Path], adopted: Zygote | None = None) -> None:
         self._private, self._adopted = private, adopted
+        self._resident: socket.socket | None = None  # To the zygote's fork that has joined this sandbox.
         super().__init__()
 
     def environment(self) -> dict[str, str]:
@@ -150,7 +153,13 @@ class SandboxLauncher(ForkLauncher):
         else:
             super()._start_zygote()
 
+    def _dismiss_resident(self) -> None:
+        if self._resident:
+            self._resident.close()
+            self._resident = None
+
     def _stop_zygote(self) -> None:
+        self._dismiss_resident()
         if self._adopted:
             self._control.close()
             self._adopted = None
@@ -164,6 +173,7 @@ class SandboxLauncher(ForkLauncher):
         try:
             yield
         finally:
+            self._dismiss_resident()
             self._sandbox.close()
 
     def listener(self) -> socket.socket:
@@ -178,10 +188,14 @@ class SandboxLauncher(ForkLauncher):
         return False
 
     def _fork(self, pipes: list[int]) -> int:
+        if not self._resident:
+            self._resident, theirs = socket.socketpair()
+            with theirs:
+                self._ask(self._control, [theirs.fileno(), *self._sandbox.namespaces])
         ours, theirs = socket.socketpair()
         with ours:
             with theirs:
-                pid = super()._fork([*pipes, theirs.fileno(), *self._sandbox.namespaces])
+                pid = self._ask(self._resident, [*pipes, theirs.fileno()])
             ready, announcements, _, _ = socket.recv_fds(ours, 1, 1)
         self._sandbox.answers.append(watch(pid) if pid else None)
         for descriptor in announcements:

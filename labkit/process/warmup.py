@@ -1,18 +1,17 @@
 """Throwaway turns in each framework. They import and build much on first use; forks inherit the result."""
 
 import asyncio
-import gc
 import importlib
 import os
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 from ..mock import Mock
 from ..mock.environment import point_at
 from .frameworks import import_frameworks
+from .heap import kept_for_good
 
 _MESSAGES = ("ping", "I always ping.", "What do I do?")
 
@@ -49,17 +48,6 @@ async def _sdk_turns() -> None:
         with closing(agents.SQLiteSession("warm")) as session:
             for text in _MESSAGES:
                 await agents.Runner.run(runner, text, session=session)
-
-
-@contextmanager
-def kept_for_good() -> Iterator[None]:
-    """Hide all that is made from the collector, which would touch, and so copy, every page in every fork."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 @kept_for_good()

@@ -13,10 +13,13 @@ from typing import NoReturn
 import psutil
 
 from .child import serve
+from .heap import kept_for_good, use_huge_pages
 from .launcher import kill_all
-from .warmup import import_tracing, kept_for_good, warm_up
+from .warmup import import_tracing, warm_up
 
-_IDLE_SECONDS = 0.7
+# Modules to import, and the descriptors that the child needs, such as an answer's three pipes.
+Request = tuple[list[str], list[int]]
+Fork = Callable[[socket.socket, list[int]], int]
 
 
 def become_child(control: socket.socket, pipes: list[int]) -> NoReturn:
@@ -35,40 +38,48 @@ def _import_ahead(modules: list[str]) -> None:
         if name not in sys.modules:
             with kept_for_good(), suppress(ImportError):  # The child meets it again, and can say so.
                 importlib.import_module(name)
+            use_huge_pages()
 
 
-def _requests(control: socket.socket) -> Iterator[list[int]]:
+def requests(control: socket.socket) -> Iterator[Request]:
+    while (received := socket.recv_fds(control, 1024, 16))[1]:
+        yield received[0].decode().split(), received[1]
+
+
+def _importing(control: socket.socket, idle_seconds: float) -> Iterator[Request]:
     """Few labs trace, so those imports wait for the first moment when nobody is waiting."""
-    imported = False
+    incoming, imported = requests(control), False
     while True:
-        if not imported and not select.select([control], [], [], _IDLE_SECONDS)[0]:
+        if not imported and not select.select([control], [], [], idle_seconds)[0]:
             import_tracing()
+            use_huge_pages()
             imported = True
-        message, descriptors, _, _ = socket.recv_fds(control, 1024, 16)
-        if not descriptors:
+        if not (request := next(incoming, None)):
             return
-        _import_ahead(message.decode().split())
-        yield descriptors
+        _import_ahead(request[0])
+        yield request
 
 
-def main(fork: Callable[[socket.socket, list[int]], int] = _fork) -> NoReturn:
-    """Each message names modules to import and carries descriptors, a child's three pipes first.
+def answer(control: socket.socket, incoming: Iterator[Request], fork: Fork) -> None:
+    """Fork for each request, and reply with the child's process id."""
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    for _, descriptors in incoming:
+        pid = fork(control, descriptors)
+        for descriptor in descriptors:
+            os.close(descriptor)
+        control.sendall(pid.to_bytes(4))
 
-    It is answered with the child's process id.
-    """
+
+def main(fork: Fork = _fork, idle_seconds: float = 0.7) -> NoReturn:
     control = socket.socket(fileno=int(sys.argv[1]))
     try:
-        warm_up()
-        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-        for descriptors in _requests(control):
-            pid = fork(control, descriptors)
-            for descriptor in descriptors:
-                os.close(descriptor)
-            control.sendall(pid.to_bytes(4))
+        answer(control, _importing(control, idle_seconds), fork)
     finally:  # The checker has gone, so nothing else would stop an answer that loops.
         kill_all(psutil.Process().children(recursive=True))
     os._exit(0)
 
 
 if __name__ == "__main__":
+    warm_up()
+    use_huge_pages()
     main()

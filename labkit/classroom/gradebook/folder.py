@@ -7,12 +7,13 @@ import shutil
 import sys
 from contextlib import AbstractContextManager
 from copy import copy
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...content import CourseError, lab_path, solution_path
+from ...process.heap import kept_for_good
 from ...workspace.writing import keep_copy
 from ..intake.handins import RECEIPTS, HandIn
 from ..scoring.rubric import Verdict
@@ -64,11 +65,13 @@ class CourseFolder:
         return other
 
     @staticmethod
+    @cache
     def load_nbgrader() -> None:
         # Without this optional package of jsonschema's, which checks a format that no notebook uses, the import
         # takes half the time.
         sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
-        import_module(".entries", __package__)
+        with kept_for_good():
+            import_module(".entries", __package__)
 
     @cached_property
     def config(self) -> Any:
