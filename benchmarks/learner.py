@@ -24,6 +24,7 @@ from labkit.notebook.reading import read_notebook
 
 _IMPORTS = "import agents, agno.agent, agno.db.sqlite, agno.models.openai"
 _SLOWEST = ("lab12", "lab19", "lab21")
+_SETTLE = 3  # Seconds. In its first idle moment, the zygote imports what tracing needs.
 _TIMER = """
 import json, time
 def timed(exercise):
@@ -66,7 +67,7 @@ def checks() -> None:
     """A shared machine's speed drifts, so the imports are timed after each lab."""
     seconds, imports = {}, []
     for name in lab_names():
-        seconds[name] = _warm_checks(name, settle=1.5)
+        seconds[name] = _warm_checks(name, settle=_SETTLE)
         imports.append(_seconds("-c", _IMPORTS))
         print(name, *(f"{exercise} {taken:.2f}" for exercise, taken in seconds[name].items()), sep="  ")
     every, importing = [taken for times in seconds.values() for taken in times.values()], median(imports)
@@ -79,7 +80,7 @@ def checks() -> None:
 def slowest() -> None:
     """The longest of many single timings is partly luck, so time those labs thrice, in turn with the imports."""
     for name in _SLOWEST:
-        runs = [(_warm_checks(name, settle=1.5), _seconds("-c", _IMPORTS)) for _ in range(3)]
+        runs = [(_warm_checks(name, settle=_SETTLE), _seconds("-c", _IMPORTS)) for _ in range(3)]
         taken, exercise = max((median(times[one] for times, _ in runs), one) for one in runs[0][0])
         importing = median(seconds for _, seconds in runs)
         print(f"{name} {exercise}: {taken:.2f} s, {taken / importing:.2f} of the imports' {importing:.2f} s")

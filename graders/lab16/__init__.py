@@ -7,7 +7,17 @@ from labkit.grading import Exercise, Lab, Prompt, Request, ToolCall, Trial
 
 from ..story import Seller, sellers, threads
 from ..turns import turn
-from .handbook import QUESTION, Upload, check_core, core_symptom, draw_uploads, ingest_all, passages, visible
+from .handbook import (
+    QUESTION,
+    Upload,
+    check_after_restart,
+    check_core,
+    core_symptom,
+    draw_uploads,
+    ingest_all,
+    passages,
+    visible,
+)
 
 _IN_CHINESE = "发往德国的锂电池上限是多少？"
 _PRIVATE = "What is my private rate for lithium battery toys?"  # It finds the limit's passage too.
@@ -126,6 +136,7 @@ LAB = Lab(
             4,
             check_core,
             defines=("ingest",),
+            also=(check_after_restart,),
             symptom=core_symptom,
             hints=(
                 "`search` already respects `owner` and `in_force`. What does `ingest` tell it about each passage?",

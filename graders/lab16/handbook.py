@@ -109,23 +109,33 @@ def core_symptom(t: Trial) -> None:
     t.scene(story, rows=rows, mark=["20 Wh", "private rate"])
 
 
-def check_core(t: Trial) -> None:
+def _draw_all(t: Trial) -> tuple[list[str], dict[str, Upload], list[Upload]]:
+    """Three sellers' ids, the handbook's files, and every upload."""
     ids = [seller.id.title() for seller in sellers(t, 2)]
     ids.append(ids[0].lower())
     files = draw_uploads(t, ids[0])
-    current, year = files["batteries-2026.txt"], t.random.randrange(2027, 2040)
-    limit = f"{t.random.randrange(3, 10)} Wh"
-    later = current | {"file": f"batteries-{year}.txt", "edition": year}
-    later["text"] = current["text"].replace("12 Wh", limit)
+    return ids, files, [*files.values(), *_near_misses(t, files, ids[1])]
 
-    uploads = [*files.values(), *_near_misses(t, files, ids[1])]
+
+def check_core(t: Trial) -> None:
+    ids, _, uploads = _draw_all(t)
     oldest_first = sorted(uploads, key=lambda upload: (upload["edition"], "pdf" not in upload["file"]))
-    for order in (oldest_first, oldest_first[::-1], t.random.sample(uploads, len(uploads))):
+    for order in (oldest_first, oldest_first[::-1]):
         folder = t.new_folder()
         t.program.run(ingest_all, folder, order)
         _require_governed(t, folder, order, ids)
+
+
+def check_after_restart(t: Trial) -> None:
+    ids, files, uploads = _draw_all(t)
+    current, year = files["batteries-2026.txt"], t.random.randrange(2027, 2040)
+    later = current | {"file": f"batteries-{year}.txt", "edition": year}
+    later["text"] = current["text"].replace("12 Wh", f"{t.random.randrange(3, 10)} Wh")
+    t.random.shuffle(uploads)
+    t.program.run(ingest_all, t.folder, uploads)
+    _require_governed(t, t.folder, uploads, ids)
     t.program.restart()
     tariff = current | {"file": "tariff.txt", "title": "Tariff", "text": "\n\n".join(names(t, 110))}
     more = [later, current, later, tariff]
-    t.program.run(ingest_all, folder, more)
-    _require_governed(t, folder, order + more, ids)
+    t.program.run(ingest_all, t.folder, more)
+    _require_governed(t, t.folder, uploads + more, ids)
