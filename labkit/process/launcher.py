@@ -148,7 +148,7 @@ class ForkLauncher(Launcher):
 
     def __init__(self, within: str | None = None) -> None:
         super().__init__(within=within)
-        self._forks = True
+        self._forks, self._forks_ahead = True, 0
         self._start_zygote()
 
     def _start_zygote(self) -> None:
@@ -170,10 +170,15 @@ class ForkLauncher(Launcher):
         self._zygote.kill()
         self._zygote.wait()
 
+    def hurry(self) -> None:
+        super().hurry()
+        self._forks_ahead = _spare_count() + 1 if self.hurried else 0
+
     def _ask(self, zygote: socket.socket, descriptors: list[int]) -> int:
         """The new process's id, or 0."""
+        words = [str(self._forks_ahead), *self.imports]
         with suppress(OSError):
-            socket.send_fds(zygote, [f" {' '.join(self.imports)}".encode()], descriptors)
+            socket.send_fds(zygote, [" ".join(words).encode()], descriptors)
             return int.from_bytes(zygote.recv(4))
         return 0
 

@@ -8,18 +8,26 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import NoReturn
+from functools import partial
+from typing import NamedTuple, NoReturn
 
 import psutil
 
 from .child import serve
 from .heap import kept_for_good, use_huge_pages
 from .launcher import kill_all
+from .spares import Spares
 from .warmup import import_tracing, warm_up
 
-# Modules to import, and the descriptors that the child needs, such as an answer's three pipes.
-Request = tuple[list[str], list[int]]
 Fork = Callable[[socket.socket, list[int]], int]
+
+
+class Request(NamedTuple):
+    """How many spares to keep, what to import first, and what the child needs, such as an answer's three pipes."""
+
+    spares: int
+    modules: list[str]
+    descriptors: list[int]
 
 
 def become_child(control: socket.socket, pipes: list[int]) -> NoReturn:
@@ -33,9 +41,10 @@ def _fork(control: socket.socket, pipes: list[int]) -> int:
     return os.fork() or become_child(control, pipes)
 
 
-def _import_ahead(modules: list[str]) -> None:
+def _import_ahead(modules: list[str], spares: Spares) -> None:
     for name in modules:
         if name not in sys.modules:
+            spares.dismiss()
             with kept_for_good(), suppress(ImportError):  # The child meets it again, and can say so.
                 importlib.import_module(name)
             use_huge_pages()
@@ -43,37 +52,43 @@ def _import_ahead(modules: list[str]) -> None:
 
 def requests(control: socket.socket) -> Iterator[Request]:
     while (received := socket.recv_fds(control, 1024, 16))[1]:
-        yield received[0].decode().split(), received[1]
+        spares, *modules = received[0].decode().split()
+        yield Request(int(spares), modules, received[1])
 
 
-def _importing(control: socket.socket, idle_seconds: float) -> Iterator[Request]:
-    """Few labs trace, so those imports wait for the first moment when nobody is waiting."""
-    incoming, imported = requests(control), False
+def _preparing(control: socket.socket, spares: Spares, idle_seconds: float) -> Iterator[Request]:
+    """The spares, and the imports of the few labs that trace, wait for a moment when nobody is waiting."""
+    incoming, imported, wanted = requests(control), False, 0
     while True:
-        if not imported and not select.select([control], [], [], idle_seconds)[0]:
-            import_tracing()
-            use_huge_pages()
-            imported = True
+        if not select.select([control], [], [], idle_seconds)[0]:
+            if not imported:
+                import_tracing()
+                use_huge_pages()
+                imported = True
+            spares.fill(wanted)
         if not (request := next(incoming, None)):
             return
-        _import_ahead(request[0])
+        wanted = request.spares
+        _import_ahead(request.modules, spares)
         yield request
 
 
 def answer(control: socket.socket, incoming: Iterator[Request], fork: Fork) -> None:
     """Fork for each request, and reply with the child's process id."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    for _, descriptors in incoming:
-        pid = fork(control, descriptors)
-        for descriptor in descriptors:
+    for request in incoming:
+        pid = fork(control, request.descriptors)
+        for descriptor in request.descriptors:
             os.close(descriptor)
         control.sendall(pid.to_bytes(4))
 
 
 def main(fork: Fork = _fork, idle_seconds: float = 0.7) -> NoReturn:
     control = socket.socket(fileno=int(sys.argv[1]))
+    spares = Spares(control, partial(become_child, control))
     try:
-        answer(control, _importing(control, idle_seconds), fork)
+        incoming = _preparing(control, spares, idle_seconds)
+        answer(control, incoming, lambda control, pipes: spares.hand(pipes) or fork(control, pipes))
     finally:  # The checker has gone, so nothing else would stop an answer that loops.
         kill_all(psutil.Process().children(recursive=True))
     os._exit(0)
