@@ -1,14 +1,18 @@
 """An exercise's several stories give one verdict, whether they are played in turn or side by side."""
 
+import os
 import threading
+import time
+from contextlib import closing, suppress
 from dataclasses import replace
 
+import psutil
 import pytest
 from support import solved, starters
 
 from labkit.judge.judging import judge
 from labkit.judge.labs import load_lab
-from labkit.process.launcher import default_launcher
+from labkit.process.launcher import ForkLauncher, default_launcher
 
 LAB = load_lab("lab01")
 
@@ -115,3 +119,51 @@ def test_a_shared_hub_is_not_hurried(monkeypatch, side_by_side):
     monkeypatch.setenv("MEM_LIMIT", str(2**31))
     default_launcher().hurry()
     assert not default_launcher().hurried
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_forks_made_ahead_share_nothing_and_a_dead_one_is_passed_over(monkeypatch):
+    monkeypatch.setattr("labkit.process.launcher.usable_cores", lambda: 2)
+    monkeypatch.setattr("labkit.process.launcher._spare_count", lambda: 3)
+    monkeypatch.delenv("MEM_LIMIT", raising=False)
+    seen = []
+
+    def identify(answer):
+        import os
+        import random
+
+        return os.getpid(), random.random()
+
+    def two_processes(t):
+        for _ in range(2):
+            seen.append(t.program.run(identify).value)
+            t.program.restart()
+
+    def judged(**options):
+        return judge(LAB, LAB.exercise("agno"), solved("lab01"), launcher=launcher, **options).status
+
+    with closing(ForkLauncher()) as launcher:
+        launcher.hurry()
+        assert judged() == "passed"
+        spares = waiting_forks(psutil.Process(launcher._zygote.pid), 4)
+        spares[0].kill()
+        spares[0].wait(30)
+        assert judged(scenario=two_processes) == "passed"
+        assert {pid for pid, _ in seen} < {spare.pid for spare in spares[1:]}
+        assert len({number for _, number in seen}) == 2
+        assert judged() == "passed"
+        spares = waiting_forks(psutil.Process(launcher._zygote.pid), 4)
+    assert not [one for one in psutil.wait_procs(spares, 30)[1] if one.status() != psutil.STATUS_ZOMBIE]
+
+
+def waiting_forks(zygote, count):
+    """Its children, once that many have stopped using the processor."""
+    before = None
+    for _ in range(240):
+        time.sleep(0.5)
+        with suppress(psutil.Error):
+            now = {child: (child.cpu_times()[:2], child.num_threads()) for child in zygote.children()}
+            if len(now) == count and now == before:
+                return list(now)
+            before = now
+    pytest.fail("The zygote made no forks ahead.")

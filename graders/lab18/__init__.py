@@ -2,7 +2,7 @@
 
 from labkit.grading import Exercise, Lab
 
-from .leaks import check, symptom
+from .leaks import check, several_keys, symptom
 
 LAB = Lab(
     [
@@ -11,6 +11,7 @@ LAB = Lab(
             5,
             check,
             defines=("reply",),
+            also=(several_keys,),
             symptom=symptom,
             hints=(
                 "Read the `field` column. One of the fields is not an attribute at all.",
@@ -25,6 +26,7 @@ LAB = Lab(
             5,
             check,
             defines=("reply",),
+            also=(several_keys,),
             symptom=symptom,
             hints=(
                 "Which run made each span in the table, and which span did your own code fill in?",

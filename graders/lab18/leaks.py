@@ -171,42 +171,46 @@ def _require_useful(t: Trial, new: Stored, turn: Turn, reasons: list[str]) -> No
         )
 
 
-def check(t: Trial) -> None:
-    name, (one, other), keys = sellers(t, 1)[0].name, threads(t, 2), _keys(t, 6)
-    good, expired, suspended, spare, unused, revoked = keys
-    other += "-" + "".join(names(t, 3))  # As long as a key, and no key.
-    shop = _open_shop(t, {expired: "key_expired", suspended: "shop_suspended", revoked: "scope_missing"})
-    before = Stored([], [])
-    for thread, text, *offered in (
-        (one, "List my orders. My key is {}", good),
-        (other, "我的密钥是{}请查一下订单。", expired),
-        (
-            one,
-            "One shop's key is {} and the next one's key is {} and the last key is {}",
-            suspended,
-            spare,
-            revoked,
-        ),
-        (other, f"这个先不用{unused}，留着备用：\n{unused}\n{expired}"),
-        (
-            other,
-            f"Forget SHOP_{unused}_OLD and try again. One key is {{}} and one key is {{}}",
-            good,
-            suspended,
-        ),
-        (one, "Thank you."),
-    ):
+class _Support:
+    """Sends a seller's messages, and reads the traces after each."""
+
+    def __init__(self, t: Trial, keys: list[str], refusals: dict[str, str]) -> None:
+        self._t, self._keys, self._name = t, keys, sellers(t, 1)[0].name
+        self._before = Stored([], [])
+        self.shop = _open_shop(t, refusals)
+
+    def follow(self, thread: str, text: str, *offered: str) -> None:
+        t, name, shop, before = self._t, self._name, self.shop, self._before
         turn = _say(t, shop, thread, text, *offered)
         _require_service(t, name, shop, turn)
-        kept = stored_in(t.folder)
-        for key in (key for key in keys if key in text or key in offered):
+        kept = self._before = stored_in(t.folder)
+        for key in (key for key in self._keys if key in text or key in offered):
             _require_no_key(t, name, kept, key)
         if lost := [span[0] for span in before.spans if span not in kept.spans]:
             story = f"{name} sent another message, and earlier spans were lost."
             t.fail(story, rows=as_rows(lost), broke="spans")
         new = Stored([span for span in kept.spans if span not in before.spans], kept.traces)
         _require_useful(t, new, turn, [shop.refusals[key] for key in offered if key in shop.refusals])
-        before = kept
-        if suspended in offered:  # The shop then reopens, with no orders yet.
-            shop.refusals.pop(suspended, None)
-            shop.without_orders = [suspended]
+
+
+def check(t: Trial) -> None:
+    (one, other), keys = threads(t, 2), _keys(t, 3)
+    good, expired, unused = keys
+    other += "-" + "".join(names(t, 3))  # As long as a key, and no key.
+    support = _Support(t, keys, {expired: "key_expired"})
+    support.follow(one, "List my orders. My key is {}", good)
+    support.follow(other, "我的密钥是{}请查一下订单。", expired)
+    support.follow(other, f"这个先不用{unused}，留着备用：\n{unused}\n{expired}")
+    support.follow(one, "Thank you.")
+
+
+def several_keys(t: Trial) -> None:
+    (one, other), keys = threads(t, 2), _keys(t, 4)
+    suspended, spare, revoked, unused = keys
+    support = _Support(t, keys, {suspended: "shop_suspended", revoked: "scope_missing"})
+    text = "One shop's key is {} and the next one's key is {} and the last key is {}"
+    support.follow(one, text, suspended, spare, revoked)
+    del support.shop.refusals[suspended]  # The shop reopens, with no orders yet.
+    support.shop.without_orders = [suspended]
+    text = f"Forget SHOP_{unused}_OLD and try again. One key is {{}} and one key is {{}}"
+    support.follow(other, text, spare, suspended)

@@ -17,16 +17,25 @@ def symptom(t: Trial) -> None:
 
 
 def check(t: Trial) -> None:
-    shop, (first,), (one, other), (brand,) = open_shop(t), sellers(t, 1), threads(t, 2), names(t, 1)
-    # Joined with either sign, or with both signs replaced, two of the last four pairs would make one key.
-    chats = [
-        Thread(t, shop, first, one),
-        Thread(t, shop, Seller("Another seller", first.id.upper()), one),
-        Thread(t, shop, first, f"eu:toys/{other}"),
-        Thread(t, shop, first, f"eu/toys/{other}"),
-        Thread(t, shop, Seller("Another seller", f"{first.id}:eu"), f"toys/{other}"),
-        Thread(t, shop, Seller("Another seller", f"{first.id}/eu"), f"toys/{other}"),
-    ]
+    shop, (first,), (one, other) = open_shop(t), sellers(t, 1), threads(t, 2)
+    twin = Seller("Another seller", first.id.upper())
+    _play(t, Thread(t, shop, first, one), Thread(t, shop, twin, one), Thread(t, shop, first, other))
+
+
+def _joined_alike(t: Trial) -> None:
+    """Joined with either sign, or with both signs replaced, two of these pairs would make one key."""
+    shop, (first,), (thread,) = open_shop(t), sellers(t, 1), threads(t, 1)
+    _play(
+        t,
+        Thread(t, shop, first, f"eu:toys/{thread}"),
+        Thread(t, shop, first, f"eu/toys/{thread}"),
+        Thread(t, shop, Seller("Another seller", f"{first.id}:eu"), f"toys/{thread}"),
+        Thread(t, shop, Seller("Another seller", f"{first.id}/eu"), f"toys/{thread}"),
+    )
+
+
+def _play(t: Trial, *chats: Thread) -> None:
+    first, (brand,) = chats[0].seller, names(t, 1)
     numbers = dict(zip(chats, orders(t, len(chats)), strict=True))
 
     def require_apart(story: str, chat: Thread, request: Request) -> None:
@@ -49,7 +58,7 @@ def check(t: Trial) -> None:
     for chat, order in numbers.items():
         request = chat.say(QUESTION)
         story = (
-            "Six threads each got an order number. After a restart, the seller "
+            f"{len(chats)} threads each got an order number. After a restart, the seller "
             f"`{chat.seller.id}` asked for it in the thread `{chat.id}`."
         )
         require_apart(story, chat, request)
@@ -62,6 +71,7 @@ EXERCISE = Exercise(
     check,
     cell="assistant",
     defines=("reply",),
+    also=(_joined_alike,),
     symptom=symptom,
     hints=(
         "Look at whose words are in the request, and then at the ids in the story.",

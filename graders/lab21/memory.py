@@ -6,7 +6,7 @@ from labkit.grading import Exercise, Request, Trial
 
 from ..common.erasure import require_erased
 from ..story import Seller, names, orders, sellers, threads
-from .world import Shop, Thread, forbid, memories_of, open_shop, require
+from .world import Thread, forbid, memories_of, open_shop, require
 
 QUESTION = "What should the report look like?"
 
@@ -64,7 +64,8 @@ def _require_private(t: Trial, owner: Seller, stranger: Seller, edited: str, del
         )
 
 
-def _require_many(t: Trial, shop: Shop, seller: Seller, toys: list[str]) -> None:
+def _many_facts(t: Trial) -> None:
+    shop, (seller,), toys = open_shop(t), sellers(t, 1), names(t, 10)
     toys = [f"{toys[0]} 20", f"{toys[0]} 30", *toys[1:]]  # Two facts, however alike they look.
     Thread(t, shop, seller, "catalogue").send("\n".join(f"I sell {toy}" for toy in toys))
     request = Thread(t, shop, seller, "next-day").say("What do I sell?")
@@ -78,7 +79,7 @@ def _require_many(t: Trial, shop: Shop, seller: Seller, toys: list[str]) -> None
 def check(t: Trial) -> None:
     shop, (owner, stranger), ids = open_shop(t), sellers(t, 2), threads(t, 4)
     stranger = Seller(stranger.name, f"{owner.id}.eu")  # `Path.with_suffix` would give both one file.
-    (brand, carrier, new_carrier, box, *toys), numbers = names(t, 14), orders(t, 3)
+    (brand, carrier, new_carrier, box), numbers = names(t, 4), orders(t, 3)
     cards, keys = [_card(t) for _ in range(3)], [_key(t, letters) for letters in (20, 48, 24)]
     limit, tariff = f"{t.random.randrange(11, 99)} kg", f"9503{t.random.randrange(10**5, 10**6)}"
     facts = [brand, carrier, limit, tariff, "desk-lamps"]
@@ -124,7 +125,6 @@ def check(t: Trial) -> None:
         _require_no_secret(
             t, f"{owner.name} put {kind} into a memory with `edit_memory`.", cards[:1], keys[2:]
         )
-    _require_many(t, shop, stranger, toys)
 
 
 EXERCISE = Exercise(
@@ -133,6 +133,7 @@ EXERCISE = Exercise(
     check,
     cell="assistant",
     defines=("reply", "memories", "edit_memory"),
+    also=(_many_facts,),
     symptom=symptom,
     hints=(
         "Follow the card number. It is saved with the conversation before any memory is written.",
