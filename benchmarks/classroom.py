@@ -6,10 +6,11 @@
 
 Every hand-in of lab 01 is distinct: a mix of right, wrong and untouched answers, each with a line of its
 own. Times are wall times of the whole command, start-up included, so run it on a quiet machine. Memory is
-the peak of the proportional set sizes of all the command's processes, sampled twice a second.
+the peak of the proportional set sizes of all the command's processes, sampled every second.
 
-The unchanged class is timed three times, and the median is given. To save minutes, its term folder is set up
-with every hand-in read and stored as usual, but with one verdict for each kind of answer.
+`course grade` is timed three times, once before nbgrader and twice after, and the median is given; so is the
+unchanged class. To save minutes, the latter's term folder is set up with every hand-in read and stored as
+usual, but with one verdict for each kind of answer.
 """
 
 import argparse
@@ -100,7 +101,7 @@ def measure(folder: Path, *command: str, python: str = sys.executable) -> tuple[
         while process.poll() is None:
             peak = max(peak, _memory(process))
             with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
-                process.wait(0.5)
+                process.wait(1)
         if process.returncode:
             log.seek(0)
             sys.exit(f"{' '.join(command)} failed:\n{log.read().decode(errors='replace')[-3000:]}")
@@ -116,11 +117,9 @@ def report(label: str, students: int, seconds: float, memory: float) -> None:
     print(f"| {label} | {students} | {seconds:.1f} | {seconds / students:.2f} | {memory:.0f} |", flush=True)
 
 
-def course_grade(root: Path, students: int) -> float:
+def course_grade(root: Path, students: int) -> tuple[float, float]:
     make_class(root, students)
-    seconds, memory = measure(root, "-m", "labkit", *GRADE)
-    report("course grade", students, seconds, memory)
-    return seconds
+    return measure(root, "-m", "labkit", *GRADE)
 
 
 def unchanged(root: Path, students: int, python: str, label: str) -> float:
@@ -168,8 +167,11 @@ def main() -> None:
         root = Path(scratch)
         findings = []
         if args.students:
-            ours = course_grade(root / "ours", args.students)
+            runs = [course_grade(root / "ours", args.students)]
             theirs = stock(root / "stock", args.students, root / "ours/out")
+            runs += [course_grade(root / name, args.students) for name in ("second", "third")]
+            ours, memory = statistics.median_low(runs)
+            report("course grade", args.students, ours, memory)
             findings.append(
                 f"The scores are equal. course grade is {theirs / ours:.1f} times as fast as nbgrader."
             )

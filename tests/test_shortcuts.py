@@ -77,6 +77,26 @@ def test_databases_share_no_rows_and_a_deleted_one_starts_empty():
     assert in_an_answers_process(driver) == [["1"], ["2"], ["1", "3"], ["2", "4"], ["5"]]
 
 
+def test_a_new_database_has_the_tables_that_stock_agno_makes(tmp_path):
+    def driver(answer, folder):
+        import sqlite3
+        from contextlib import closing
+
+        from agno.db.sqlite import SqliteDb
+
+        def made(name, **options):
+            with closing(SqliteDb(db_file=str(folder / name), **options)) as db:
+                for kind in ("sessions", "runs", "memories", "traces", "spans"):
+                    db._get_table(kind, create_table_if_not_found=True)
+            with closing(sqlite3.connect(folder / name)) as db:
+                queries = "name, sql FROM sqlite_master", "table_name, version FROM agno_schema_versions"
+                return [list(row) for query in queries for row in db.execute(f"SELECT {query} ORDER BY 1")]
+
+        return [made("a"), made("b"), made("c", session_table="chats"), made("d", session_table="chats")]
+
+    assert in_an_answers_process(driver) == driver(None, tmp_path)
+
+
 def test_a_table_that_was_altered_is_read_afresh():
     def driver(answer, folder):
         import sqlite3

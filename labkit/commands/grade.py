@@ -56,7 +56,7 @@ def arguments(parser: ArgumentParser) -> None:
     add("--checks", type=Path, metavar="FILE.py", help="extra checks of your own")
     add("--student", action="append", metavar="ID", help="grade only this student, afresh; may be repeated")
     add("--force", action="store_true", help="grade everyone afresh")
-    add("--jobs", type=int, metavar="N", help="hand-ins to grade at once (default: one a core)")
+    add("--jobs", type=int, metavar="N", help="hand-ins to grade at once (default: one more than the cores)")
     add("--no-sandbox", action="store_true", help="run hand-ins with your own rights")
 
 

@@ -84,7 +84,7 @@ def _split(controls: list[str]) -> str:
 
 if __name__ == "__main__":
     syscalls.library()
-    warm_up()
+    warm_up(rounds=3)
     use_huge_pages()
     if len(sys.argv) > 2:
         sys.argv[1:] = [_split(sys.argv[1:])]

@@ -21,12 +21,12 @@ def _ping(word: str) -> str:
     return word
 
 
-async def _agno_turns(file: Path) -> None:
+async def _agno_turns(file: Path, messages: tuple[str, ...]) -> None:
     from agno.agent import Agent
     from agno.db.sqlite import SqliteDb
     from agno.models.openai import OpenAIChat
 
-    for text in _MESSAGES:
+    for text in messages:
         with closing(SqliteDb(db_file=str(file))) as db:
             model = OpenAIChat(id="gpt-4o-mini")
             agent = Agent(
@@ -35,7 +35,7 @@ async def _agno_turns(file: Path) -> None:
             await agent.arun(text, user_id="warm", session_id="warm")
 
 
-async def _sdk_turns() -> None:
+async def _sdk_turns(messages: tuple[str, ...]) -> None:
     import agents
     from openai import AsyncOpenAI
 
@@ -46,18 +46,19 @@ async def _sdk_turns() -> None:
             "warm", instructions="Answer.", model=model, tools=[agents.function_tool(_ping)]
         )
         with closing(agents.SQLiteSession("warm")) as session:
-            for text in _MESSAGES:
+            for text in messages:
                 await agents.Runner.run(runner, text, session=session)
 
 
 @kept_for_good()
-def warm_up() -> None:
+def warm_up(rounds: int = 1) -> None:
+    """With three rounds Python also specialises the code, which pays when a whole class is to be judged."""
     import_frameworks()
     with Mock() as mock, tempfile.TemporaryDirectory() as folder:
         mock.on("(?P<word>ping)", "_ping")
         point_at(mock.url)
-        asyncio.run(_agno_turns(Path(folder, "warm.db")))
-        asyncio.run(_sdk_turns())
+        asyncio.run(_agno_turns(Path(folder, "warm.db"), _MESSAGES * rounds))
+        asyncio.run(_sdk_turns(_MESSAGES * rounds))
     del os.environ["OPENAI_BASE_URL"]
     for thread in threading.enumerate():  # A thread would not survive the fork, but its locks would.
         if thread is not threading.current_thread():

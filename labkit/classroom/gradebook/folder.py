@@ -72,6 +72,7 @@ class CourseFolder:
         sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
         with kept_for_good():
             import_module(".entries", __package__)
+            import_module("sqlalchemy.orm").configure_mappers()
 
     @cached_property
     def config(self) -> Any:

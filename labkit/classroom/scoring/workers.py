@@ -24,12 +24,13 @@ Outcome = list[Verdict] | str
 Job = tuple[str, dict[str, str]]
 _MAX_CHECKER_MEMORY = 2**30
 _MAX_SECONDS = 1800
+_IMPORT_SECONDS = 0.8  # While the workers import, more work would only slow the warm-up that all wait for.
 _MIN_FREE_BYTES = 16 * 2**20
 
 
 def default_jobs() -> int:
-    """A worker for each core, as far as there is memory for each one's answer to reach its limit."""
-    return max(1, min(usable_cores(), 60, int(psutil.virtual_memory().available // (1.25 * 2**30))))
+    """A worker for each core and one to fill their waits, as far as each one's answer has memory for its limit."""
+    return max(1, min(usable_cores() + 1, 60, int(psutil.virtual_memory().available // (1.25 * 2**30))))
 
 
 def _work(
@@ -107,7 +108,7 @@ class Workers:
             zygote.control.close()
 
     def judge(
-        self, jobs: Iterable[Job], meanwhile: Callable[[], None] | None = None
+        self, jobs: Iterable[Job], meanwhile: Callable[[], object] | None = None
     ) -> Iterator[tuple[str, Outcome]]:
         """Each job's outcome as it comes. A job that breaks its worker gets one more try, on a new one.
 
@@ -121,6 +122,7 @@ class Workers:
             if not (busy := [worker.pipe for worker in self._workers if worker.job]):
                 return
             if meanwhile:
+                wait(busy, timeout=_IMPORT_SECONDS)
                 meanwhile()
                 meanwhile = None
             waited = not wait(busy, timeout=1)
