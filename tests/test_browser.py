@@ -247,6 +247,7 @@ class TestInALab:
                 assert not cell.locator(".jp-OutputArea-output").count()
                 page.wait_for_timeout(50)
             choose(page, "Kernel", "kernelmenu:interrupt")
+            cell.locator(".jp-OutputArea-output").wait_for()  # The prompt's number can arrive before it.
 
         assert "Passed" in lab.verdict(RIGHT)
         endless = inside(f"Path({str(tmp_path / 'running')!r}).touch(); import time; time.sleep(600)")
