@@ -11,6 +11,13 @@ from contextlib import contextmanager
 import httpx2
 import pytest
 
+# For a moment after a notebook opens, the status bar still speaks of the one before it.
+_KERNEL_IS_READY = """() => {
+    const front = document.querySelector(".lm-TabBar-tab.jp-mod-current")?.textContent;
+    return [...document.querySelectorAll("#jp-main-statusbar span")].some(status =>
+        status.title === `Change kernel for ${front}` && status.textContent === "Python 3 (ipykernel) | Idle");
+}"""
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -68,8 +75,8 @@ def chromium():
 
 
 def notebook_in(page):
-    """The notebook in front, once its kernel is ready."""
-    page.get_by_text("Python 3 (ipykernel) | Idle").wait_for()
+    """The notebook in front, once its kernel is ready. JupyterLab drops a run that is asked for any sooner."""
+    page.wait_for_function(_KERNEL_IS_READY)
     return page.locator(".jp-Notebook:visible")
 
 
