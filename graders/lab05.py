@@ -2,7 +2,8 @@
 
 from labkit.grading import Exercise, Lab, Trial, read_tables
 
-from .common.lookalikes import dotted, joined_alike, lookalike
+from .common.joints import joined_alike
+from .common.lookalikes import dotted, lookalike
 from .common.remembering import (
     CARRIER_QUESTION,
     answering,

@@ -7,10 +7,9 @@ from labkit.grading import Request, Trial, files_holding, shorten, unpack
 
 from ..story import orders, padded
 from ..turns import say
+from .joints import Ids
 
 QUESTION = "What is my order number?"
-
-Ids = tuple[str, str]
 
 
 @dataclass

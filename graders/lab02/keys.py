@@ -4,44 +4,20 @@ What is read from the store or seen in the answer's process only aims the next m
 Every verdict rests on the requests.
 """
 
-import hashlib
-import re
-import string
 import unicodedata
-import uuid
-from base64 import urlsafe_b64encode
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from labkit.grading import Trial, read_tables
 
-from ..common.conversations import Chat, Conversations, Ids
+from ..common.conversations import Chat, Conversations
+from ..common.joints import Ids, Joint, between, joint_in, keys_of
 
 # One conversation, if a key is cut short once the seller's id is escaped, or if digits are read as a number.
 NUMBERED = [("深圳市前海跨境电商公司", thread) for thread in ("007", "7")]
 
 _USUAL_SEPARATORS = ("", ":", "/", "|", "_", "-", ".", "#", " ", "::", "__")
-_SEPARATORS = ("", *(mark * n for n in (1, 2, 3) for mark in string.punctuation + " \0\t\n\x1e\x1f"))
-
-
-@dataclass(frozen=True)
-class Joint:
-    """What stands between the two ids. Unless it was `seen` in the key itself, it is a guess."""
-
-    text: str
-    thread_first: bool
-    seen: bool
-
-
-def _disguises(joined: str) -> Iterator[str]:
-    data = joined.encode()
-    yield from (joined, quote(joined, safe=""), data.hex(), urlsafe_b64encode(data).decode().rstrip("="))
-    yield from (hashlib.new(name, data).hexdigest()[:8] for name in ("md5", "sha1", "sha256", "sha512"))
-    yield from (uuid.uuid5(space, joined).hex[:8] for space in (uuid.NAMESPACE_DNS, uuid.NAMESPACE_URL))
 
 
 def _watch(answer: Any, user: str, thread: str) -> None:
@@ -84,29 +60,14 @@ def find_joint(t: Trial, talks: Conversations, known: Chat, spare: Ids) -> Joint
 def _joint_in(folder: Path, chat: Chat, handled: list[str]) -> Joint:
     """Look for the two ids side by side: in the keys, hashed or not, in `handled`, and in the rest of the store."""
     tables = read_tables(folder)
-    rows = [row for table in tables for row in table.rows]
-    keys = sorted({table.file for table in tables} | {str(row.get("session_id")) for row in rows})
-    either_way = {False: (chat.user, chat.thread), True: (chat.thread, chat.user)}
-
-    def between(texts: list[str], seen: bool) -> Joint | None:
-        joints = [
-            Joint(match[1], thread_first, seen)
-            for thread_first, ids in either_way.items()
-            for text in texts
-            if (match := re.search("(.{0,40}?)".join(map(re.escape, ids)), text, re.S))
-        ]
-        return min(joints, key=lambda joint: len(joint.text), default=None)
-
-    plain = between(keys, seen=True)
-    if plain and "%" not in plain.text:
-        return plain
-    for separator in _SEPARATORS:
-        for thread_first, ids in either_way.items():
-            if any(form in key for form in _disguises(separator.join(ids)) for key in keys):
-                return Joint(separator, thread_first, seen=True)
-    cells = [str(cell) for row in rows for cell in row.values()]
-    guess = between(handled, seen=False) or between(keys + cells, seen=False)
-    return guess or Joint(":", thread_first=True, seen=False)
+    keys, ids = keys_of(tables), (chat.user, chat.thread)
+    cells = [str(cell) for table in tables for row in table.rows for cell in row.values()]
+    return (
+        joint_in(keys, ids)
+        or between(handled, ids, seen=False)
+        or between(keys + cells, ids, seen=False)
+        or Joint(":", thread_first=True, seen=False)
+    )
 
 
 def not_plainly_apart(folder: Path, chats: list[Chat]) -> list[Chat]:
@@ -139,7 +100,7 @@ def twins(name: str, joint: Joint) -> list[Ids]:
         padding = "s" * (11 - len(mark))
         pairs += [(f"{name}2{mark}", "duty"), (f"{name}2", f"{mark}duty")]
         pairs += [("1", f"{padding}{mark}vat"), (f"{mark}{padding}", "vat")]
-    return [(second, first) if joint.thread_first else (first, second) for first, second in pairs]
+    return joint.as_ids(pairs)
 
 
 def splits(name: str) -> list[Ids]:

@@ -4,7 +4,8 @@ import re
 
 from labkit.grading import Exercise, Lab, Prompt, Table, ToolCall, Trial, read_tables, shorten
 
-from ..common.lookalikes import dotted, joined_alike, lookalike
+from ..common.joints import joined_alike
+from ..common.lookalikes import dotted, lookalike
 from ..story import orders, padded, sellers, threads
 from .window import ORDER, TOOL, TURNS, Line, history, take_turn
 
