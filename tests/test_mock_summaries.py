@@ -10,6 +10,7 @@ from agno.db.sqlite import SqliteDb
 from agno.models.openai import OpenAIChat
 from openai import AsyncOpenAI, OpenAI
 
+from labkit import count_tokens
 from labkit.mock.blocks import split_blocks
 
 SAID = [
@@ -100,3 +101,12 @@ def test_a_summary_by_hand_holds_only_what_the_user_said(mock, messages):
     with OpenAI(base_url=mock.url, api_key="none") as client:
         response = client.chat.completions.create(model="gpt-4o-mini", messages=asked)
     assert response.choices[0].message.content == SUMMARY
+
+
+def test_a_summary_is_short_however_long_the_sentences_are(mock, agno_agent):
+    agent = agno_agent(enable_session_summaries=True)
+    for number in range(5):
+        agent.run(f"第{number}箱{'装的是遥控玩具车，' * 35}已经封好。")
+    summary = agent.get_session_summary().summary
+    assert all(f"第{number}箱" in summary for number in range(5))
+    assert count_tokens(summary) <= 5 * 81

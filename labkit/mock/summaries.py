@@ -6,10 +6,11 @@ import re
 from .blocks import own_words
 from .prompt import Json, Prompt
 from .schemas import Filler
-from .text import is_question, sentences, terms
+from .text import first_tokens, is_question, sentences, terms
 
 _ASKS_FOR_ONE = re.compile(r"\s*(Summari[sz]e\b|总结)")
 _FIRST, _LAST = 2, 3
+_SENTENCE_TOKENS = 80
 # Two ways to write a conversation as text: a line for each message, or (Agno's compaction) a heading.
 _USER_LINE = re.compile(r"(?:^|<conversation>)\[?user\]?: (.*?)(?:</conversation>|$)", re.M | re.I)
 _USER_SECTION = re.compile(r"^## user\n\n(.*?)(?=\n\n## (?:user|assistant|tool)\b|\Z)", re.M | re.S)
@@ -30,10 +31,15 @@ def is_summary(prompt: Prompt, by_wording: bool = True) -> bool:
     return agnos or by_wording and (_has_field(prompt) or _ASKS_FOR_ONE.match(prompt.system) is not None)
 
 
+def _clipped(sentence: str) -> str:
+    start = first_tokens(sentence, _SENTENCE_TOKENS)
+    return start if start == sentence else f"{start.rstrip()}..."
+
+
 def condense(texts: list[str]) -> str:
     said = [one for text in texts for one in sentences(text) if terms(one) and not is_question(one)]
     said = list(dict.fromkeys(said))
-    return " ".join(said[:_FIRST] + said[_FIRST:][-_LAST:]) or "Nothing was stated."
+    return " ".join(map(_clipped, said[:_FIRST] + said[_FIRST:][-_LAST:])) or "Nothing was stated."
 
 
 def _source(prompt: Prompt) -> list[str]:
