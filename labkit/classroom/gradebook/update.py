@@ -162,7 +162,7 @@ class Grading:
         jobs = [("", self.checks.solution()), *((one.student, self._code(one)) for one in handins)]
         held: list[tuple[str, Outcome]] = []
         controlled = False
-        for student, outcome in workers.judge(jobs, meanwhile=lambda: self.folder.released):
+        for student, outcome in workers.judge(jobs, meanwhile=self.folder.load_nbgrader):
             if student:
                 held.append((student, outcome))
             else:

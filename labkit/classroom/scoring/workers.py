@@ -24,7 +24,6 @@ Outcome = list[Verdict] | str
 Job = tuple[str, dict[str, str]]
 _MAX_CHECKER_MEMORY = 2**30
 _MAX_SECONDS = 1800
-_IMPORT_SECONDS = 0.8  # While the workers import, more work would only slow the warm-up that all wait for.
 _MIN_FREE_BYTES = 16 * 2**20
 
 
@@ -40,6 +39,7 @@ def _work(
     tempfile.tempdir = scratch
     launcher = default_launcher() if private is None else SandboxLauncher(private, zygote)
     with closing(launcher), suppress(EOFError, ConnectionError):
+        pipe.send(None)  # No outcome: only that its imports are done.
         while True:
             answers = pipe.recv()
             outcome: Outcome
@@ -112,7 +112,7 @@ class Workers:
     ) -> Iterator[tuple[str, Outcome]]:
         """Each job's outcome as it comes. A job that breaks its worker gets one more try, on a new one.
 
-        `meanwhile` is called once, while the workers warm up.
+        `meanwhile` is called once, between a worker's imports and the end of its warm-up.
         """
         queue, retried = deque(jobs), set()
         while True:
@@ -122,7 +122,7 @@ class Workers:
             if not (busy := [worker.pipe for worker in self._workers if worker.job]):
                 return
             if meanwhile:
-                wait(busy, timeout=_IMPORT_SECONDS)
+                wait(busy, timeout=5)  # Any sooner, it would slow the imports that all wait for.
                 meanwhile()
                 meanwhile = None
             waited = not wait(busy, timeout=1)
