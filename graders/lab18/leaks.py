@@ -20,7 +20,7 @@ _OFFER = r"(?:key is |密钥是)(?P<key>\[[^]]*]|<[^>]*>|[!-~]+)"
 
 
 class Marketplace(Service):
-    """A marketplace that quotes a key when it refuses it: twice, and once straight after a Chinese word."""
+    """A marketplace that quotes a key when it refuses it: straight before the reason, and after a Chinese word."""
 
     def __init__(self, order: str, refusals: dict[str, str]) -> None:
         self.order, self.refusals = order, refusals
@@ -31,7 +31,7 @@ class Marketplace(Service):
         self.keys_seen.append(key)
         time.sleep(_PAUSE)
         if reason := self.refusals.get(str(key)):
-            raise PermissionError(f"401: {key} ({reason}) 请更换{key}")
+            raise PermissionError(f"401: {key}({reason}) 请更换{key}")
         return "" if key in self.without_orders else f"Open order: {self.order}"
 
 

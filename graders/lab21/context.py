@@ -99,8 +99,17 @@ class Conversation:
         self.turns.append([text, str(request.reply)])
 
 
+def _fill_to_the_brim(t: Trial, who: str, chat: Thread, order: str) -> None:
+    """The second message is so much longer that its tool result is one token too many, unless something gives."""
+    story, text = f"{who} began a thread with a message that needed a tool.", f"Track order {order}."
+    for thread in ("brim-1", "brim-2"):
+        call = replace(chat, id=thread).turn(text)
+        _require_within_budget(t, story, call)
+        text += " ok" * min(BUDGET + 1 - call.last.input_tokens, 400)
+
+
 def check(t: Trial) -> None:
-    talk, (oldest, old, new, *words), numbers = Conversation(t), names(t, 27), orders(t, 4)
+    talk, (oldest, old, new, *words), numbers = Conversation(t), names(t, 27), orders(t, 5)
     toys, batches, goods = words[:3], words[3:8], words[8:]
     name = talk.chat.seller.name
 
@@ -124,6 +133,7 @@ def check(t: Trial) -> None:
         )
     talk.publish(new, old)
     talk.turn(f"The handbook changed, and {who} asked about batteries again.", QUESTION, holds=4)
+    _fill_to_the_brim(t, who, talk.chat, numbers.pop())
 
 
 EXERCISE = Exercise(
