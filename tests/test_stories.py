@@ -145,15 +145,34 @@ def test_forks_made_ahead_share_nothing_and_a_dead_one_is_passed_over(monkeypatc
     with closing(ForkLauncher()) as launcher:
         launcher.hurry()
         assert judged() == "passed"
-        spares = waiting_forks(psutil.Process(launcher._zygote.pid), 4)
+        spares = waiting_forks(psutil.Process(launcher._zygote.pid), 6)
         spares[0].kill()
         spares[0].wait(30)
         assert judged(scenario=two_processes) == "passed"
         assert {pid for pid, _ in seen} < {spare.pid for spare in spares[1:]}
         assert len({number for _, number in seen}) == 2
         assert judged() == "passed"
-        spares = waiting_forks(psutil.Process(launcher._zygote.pid), 4)
+        spares = waiting_forks(psutil.Process(launcher._zygote.pid), 6)
     assert not [one for one in psutil.wait_procs(spares, 30)[1] if one.status() != psutil.STATUS_ZOMBIE]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_forks_are_made_ahead_only_between_checks(monkeypatch):
+    monkeypatch.setattr("labkit.process.launcher.usable_cores", lambda: 2)
+    monkeypatch.setattr("labkit.process.launcher._spare_count", lambda: 1)
+    monkeypatch.delenv("MEM_LIMIT", raising=False)
+
+    def slow(t):
+        t.program.start()
+        time.sleep(4)
+        assert len(zygote.children()) == 1
+
+    with closing(ForkLauncher()) as launcher:
+        launcher.hurry()
+        zygote = psutil.Process(launcher._zygote.pid)
+        result = judge(LAB, LAB.exercise("sdk"), solved("lab01"), launcher=launcher, scenario=slow)
+        assert result.status == "passed"
+        assert len(waiting_forks(zygote, 2)) == 2
 
 
 def waiting_forks(zygote, count):

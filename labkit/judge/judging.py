@@ -50,6 +50,8 @@ def _play(scenario: Scenario, trial: Trial) -> Failure | None:
         failure = _verdict(scenario, trial)
     except Exception as error:
         return Fault.of(error)
+    finally:
+        trial.abandon()
     return Fault.of(trial.mock.faults[0]) if trial.mock.faults else failure
 
 

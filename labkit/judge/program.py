@@ -5,6 +5,7 @@ import textwrap
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,11 @@ class Setup:
     launcher: Launcher
     limits: Limits
     supplied: int = 0  # How many of the cells, from the first, are the course's own.
+
+
+@lru_cache
+def _source(driver: Callable[..., Any]) -> str:
+    return textwrap.dedent(inspect.getsource(driver))
 
 
 def _explain(error: dict[str, Any], limits: Limits, requests: list[Request]) -> Failure:
@@ -85,7 +91,7 @@ class Program:
 
     def run(self, driver: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Call:
         """Run `driver(answer_module, *args)` in the answer's process. Only its own source travels there."""
-        return self._ask("run", textwrap.dedent(inspect.getsource(driver)), driver.__name__, args, kwargs)
+        return self._ask("run", _source(driver), driver.__name__, args, kwargs)
 
     def kill(self) -> None:
         """End the process now, with no clean-up. From a service or a skill, this crashes it mid-call.

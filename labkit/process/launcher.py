@@ -172,7 +172,7 @@ class ForkLauncher(Launcher):
 
     def hurry(self) -> None:
         super().hurry()
-        self._forks_ahead = _spare_count() + 1 if self.hurried else 0
+        self._forks_ahead = 2 * _spare_count() if self.hurried else 0  # Enough for two exercises.
 
     def _ask(self, zygote: socket.socket, descriptors: list[int]) -> int:
         """The new process's id, or 0."""

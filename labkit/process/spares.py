@@ -11,6 +11,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
+import psutil
+
 from .warmup import warm_up
 
 
@@ -25,13 +27,17 @@ class Spares:
         while self._waiting:
             self._waiting.popitem()[0].close()
 
-    def fill(self, count: int) -> None:
+    def fill(self, count: int) -> bool:
+        """Returns False, and forks none, while an answer is running: they would slow its check."""
+        if count and {child.pid for child in psutil.Process().children()} - {*self._waiting.values()}:
+            return False
         with suppress(OSError):  # With no room for another process, do without.
             while len(self._waiting) < count:
                 ours, theirs = socket.socketpair()
                 with theirs:
                     self._waiting[ours] = 0  # Listed first, so that the fork closes its copy.
                     self._waiting[ours] = os.fork() or self._wait(theirs)
+        return True
 
     def _wait(self, zygote: socket.socket) -> NoReturn:
         try:

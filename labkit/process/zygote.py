@@ -60,12 +60,13 @@ def _preparing(control: socket.socket, spares: Spares, idle_seconds: float) -> I
     """The spares, and the imports of the few labs that trace, wait for a moment when nobody is waiting."""
     incoming, imported, wanted = requests(control), False, 0
     while True:
-        if not select.select([control], [], [], idle_seconds)[0]:
+        while not select.select([control], [], [], idle_seconds)[0]:
             if not imported:
                 import_tracing()
                 use_huge_pages()
                 imported = True
-            spares.fill(wanted)
+            if spares.fill(wanted):
+                break
         if not (request := next(incoming, None)):
             return
         wanted = request.spares
