@@ -127,9 +127,9 @@ def _memory(number: str) -> None:
             page.get_by_text("[*]:").first.wait_for()
             while page.get_by_text("[*]:").count():
                 peak = max(peak, _proportional_size(family))
-        print(
-            f"lesson and lab {number}: {_proportional_size(family) / 2**20:.0f} MiB, peak {peak / 2**20:.0f} MiB (PSS)"
-        )
+        page.wait_for_timeout(2000 * _SETTLE)
+        idle = _proportional_size(family)
+        print(f"lesson and lab {number}: peak {peak / 2**20:.0f} MiB, then {idle / 2**20:.0f} MiB idle (PSS)")
 
 
 def _proportional_size(parent: psutil.Process) -> int:

@@ -115,8 +115,9 @@ def test_real_checks_agree_both_ways(either_way, name):
     ]
 
 
-def test_a_shared_hub_is_not_hurried(monkeypatch, side_by_side):
-    monkeypatch.setenv("MEM_LIMIT", str(2**31))
+@pytest.mark.parametrize(("name", "value"), [("MEM_LIMIT", str(2**31)), ("JUPYTERHUB_USER", "mei")])
+def test_a_shared_hub_is_not_hurried(monkeypatch, side_by_side, name, value):
+    monkeypatch.setenv(name, value)
     default_launcher().hurry()
     assert not default_launcher().hurried
 
@@ -126,6 +127,7 @@ def test_forks_made_ahead_share_nothing_and_a_dead_one_is_passed_over(monkeypatc
     monkeypatch.setattr("labkit.process.launcher.usable_cores", lambda: 2)
     monkeypatch.setattr("labkit.process.launcher._spare_count", lambda: 3)
     monkeypatch.delenv("MEM_LIMIT", raising=False)
+    monkeypatch.delenv("JUPYTERHUB_USER", raising=False)
     seen = []
 
     def identify(answer):
@@ -161,6 +163,7 @@ def test_forks_are_made_ahead_only_between_checks(monkeypatch):
     monkeypatch.setattr("labkit.process.launcher.usable_cores", lambda: 2)
     monkeypatch.setattr("labkit.process.launcher._spare_count", lambda: 1)
     monkeypatch.delenv("MEM_LIMIT", raising=False)
+    monkeypatch.delenv("JUPYTERHUB_USER", raising=False)
 
     def slow(t):
         t.program.start()

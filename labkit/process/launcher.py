@@ -105,7 +105,7 @@ class Launcher:
 
     def hurry(self) -> None:
         """A person will wait for each check, so play its stories side by side, unless on a shared hub."""
-        self.hurried = usable_cores() > 1 and "MEM_LIMIT" not in os.environ
+        self.hurried = usable_cores() > 1 and os.environ.keys().isdisjoint(("MEM_LIMIT", "JUPYTERHUB_USER"))
 
     def start(self) -> Child:
         with self._lock:
