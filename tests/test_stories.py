@@ -27,6 +27,14 @@ def side_by_side(monkeypatch):
     monkeypatch.setattr(default_launcher(), "hurried", True)
 
 
+@pytest.fixture
+def own_machine(monkeypatch):
+    """Two cores, and no hub."""
+    monkeypatch.setattr("labkit.process.launcher.usable_cores", lambda: 2)
+    monkeypatch.delenv("MEM_LIMIT", raising=False)
+    monkeypatch.delenv("JUPYTERHUB_USER", raising=False)
+
+
 def verdict(check, *also):
     return judge(LAB, replace(LAB.exercise("sdk"), check=check, also=also), solved("lab01"))
 
@@ -123,11 +131,8 @@ def test_a_shared_hub_is_not_hurried(monkeypatch, side_by_side, name, value):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_forks_made_ahead_share_nothing_and_a_dead_one_is_passed_over(monkeypatch):
-    monkeypatch.setattr("labkit.process.launcher.usable_cores", lambda: 2)
+def test_forks_made_ahead_share_nothing_and_a_dead_one_is_passed_over(monkeypatch, own_machine):
     monkeypatch.setattr("labkit.process.launcher._spare_count", lambda: 3)
-    monkeypatch.delenv("MEM_LIMIT", raising=False)
-    monkeypatch.delenv("JUPYTERHUB_USER", raising=False)
     seen = []
 
     def identify(answer):
@@ -159,11 +164,8 @@ def test_forks_made_ahead_share_nothing_and_a_dead_one_is_passed_over(monkeypatc
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_forks_are_made_ahead_only_between_checks(monkeypatch):
-    monkeypatch.setattr("labkit.process.launcher.usable_cores", lambda: 2)
+def test_forks_are_made_ahead_only_between_checks(monkeypatch, own_machine):
     monkeypatch.setattr("labkit.process.launcher._spare_count", lambda: 1)
-    monkeypatch.delenv("MEM_LIMIT", raising=False)
-    monkeypatch.delenv("JUPYTERHUB_USER", raising=False)
 
     def slow(t):
         t.program.start()
